@@ -44,6 +44,10 @@ class Event(Struct, gc=False):
     duration: int | None = None
     is_background: bool = False
     is_piped: bool = False
+    timeout: int | None = None
+    # 1 or 0, since the spool leaves False out.
+    can_prompt: int | None = None
+    is_prompted: bool = False
     match_key: str | None = None
     # On an event without an id: the tool's full name, which the host leaves out of the call's own events.
     stands_for: str | None = None
@@ -119,6 +123,7 @@ def _calls(db: sqlite3.Connection, events: list[Event]) -> list[Call]:
             call.end, call.duration = event.at, event.duration
             call.status, call.error_code = event.status, event.error_code
         call.is_background, call.is_piped = event.is_background, event.is_piped
-        call.match_key = event.match_key
+        call.timeout, call.is_prompted, call.match_key = event.timeout, event.is_prompted, event.match_key
+        call.can_prompt = None if event.can_prompt is None else bool(event.can_prompt)
         calls.append(call)
     return calls

@@ -37,6 +37,11 @@ class Call(Struct, array_like=True, gc=False):
     is_from_hook: bool = False
     # Set while a call from a host whose hooks give no id waits to be matched (see `pairing`).
     match_key: str | None = None
+    # As a receipt's `timeout_ms`, `can_prompt`, `is_prompted` and `ready_timestamp_ms`.
+    timeout: int | None = None
+    can_prompt: bool | None = None
+    is_prompted: bool = False
+    ready: int | None = None
 
 
 class Turn(Struct, array_like=True, gc=False):
@@ -71,6 +76,10 @@ def merge_calls(first: Call, copy: Call) -> Call:
         _greatest(first.decision_tokens, copy.decision_tokens),
         best.is_from_hook,
         first.match_key if first.is_from_hook == copy.is_from_hook else None,
+        _greatest(first.timeout, copy.timeout),
+        min((can for can in (first.can_prompt, copy.can_prompt) if can is not None), default=None),
+        first.is_prompted or copy.is_prompted,
+        _greatest(first.ready, copy.ready),
     )
 
 

@@ -34,6 +34,10 @@ class Interaction(_Part):
     is_background: bool = False
     is_piped: bool = False
     is_time_approximate: bool = False
+    timeout_ms: int | None = None
+    can_prompt: bool | None = None
+    is_prompted: bool = False
+    ready_timestamp_ms: int | None = None
 
 
 class Receipt(_Part):
@@ -77,6 +81,10 @@ def wire_receipt(call: Call, *, with_project: bool) -> Receipt:
         call.is_background,
         call.is_piped,
         call.is_time_approximate,
+        call.timeout,
+        call.can_prompt,
+        call.is_prompted,
+        call.ready,
     )
     return Receipt(
         call.id,

@@ -70,6 +70,30 @@ INSTANT_TARGETS: Final = (
     "platform:notebook-edit",
     "platform:todo",
 )
+# A shell call has one of these as its operation only if all its programs are as quick.
+INSTANT_PROGRAMS: Final = (
+    *("cd", "pushd", "popd", "export", "unset", "set", "echo", "printf", "true", "false", "test", "[", "[["),
+    *(
+        "ls",
+        "pwd",
+        "which",
+        "stat",
+        "file",
+        "cat",
+        "head",
+        "tail",
+        "wc",
+        "nl",
+        "sed",
+        "cut",
+        "tr",
+        "sort",
+        "uniq",
+    ),
+    *("mkdir", "rmdir", "mv", "ln", "touch", "chmod", "date", "basename", "dirname", "realpath", "readlink"),
+    *("mktemp", "printenv", "uname", "whoami", "ps", "pgrep", "kill", "pkill"),
+    *("git status", "git diff", "git log", "git show", "git branch", "git add", "git rev-parse"),
+)
 INSTANT_LIMIT_MS: Final = 2_000
 DELEGATION_TARGET: Final = "agent:subagent"
 IDLE_SPLIT_MS: Final = 600_000

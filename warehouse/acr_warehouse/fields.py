@@ -47,12 +47,12 @@ def _choice(name: str, wire: str, choices: tuple[str, ...], description: str, **
     return Field(name, pl.String(), description, wire, Literal[choices], **options)
 
 
-def _flag(name: str, wire: str, description: str) -> Field:
-    return Field(name, pl.Boolean(), description, wire, bool)
+def _flag(name: str, wire: str, description: str, **options: Any) -> Field:
+    return Field(name, pl.Boolean(), description, wire, bool, **options)
 
 
-def _count(name: str, wire: str, description: str, **options: Any) -> Field:
-    return Field(name, pl.Int64(), description, wire, Annotated[float, Meta(ge=0, le=1e12)], **options)
+def _count(name: str, wire: str, description: str, most: float = 1e12, **options: Any) -> Field:
+    return Field(name, pl.Int64(), description, wire, Annotated[float, Meta(ge=0, le=most)], **options)
 
 
 def _number(name: str, wire: str, most: float, description: str, **options: Any) -> Field:
@@ -82,6 +82,8 @@ FIELDS: tuple[Field, ...] = (
           merge=Merge.LEAST, is_required=True),
     _time("response_timestamp_ms", 0, "When its result was seen. The gap includes approval prompts.",
           merge=Merge.END),
+    _count("ready_timestamp_ms", "interaction.ready_timestamp_ms",
+           "When its turn came, if it stood in line behind other calls.", most=1e14),
     Field("received_at_ms", pl.Int64(), "When the first copy reached the server.",
           merge=Merge.LEAST, is_on_turns=True),
     _text("session_id", "session_id", 256, "Hash of the host's session id.", is_on_turns=True),
@@ -105,7 +107,12 @@ FIELDS: tuple[Field, ...] = (
             "Running time as measured by host, caller or proxy. Never derived from timestamps.",
             merge=Merge.BY_DURATION),
     Field("duration_source", pl.String(), "Which source gave `duration_ms`.", merge=Merge.BY_DURATION),
-    _flag("is_background", "interaction.is_background", "The call only launched work that ran on."),
+    _count("timeout_ms", "interaction.timeout_ms", "The longest that the host would let the call block."),
+    _flag("can_prompt", "interaction.can_prompt",
+          "Whether the host's mode could ask the user about the call. False for a denial by a rule.",
+          merge=Merge.LEAST),
+    _flag("is_prompted", "interaction.is_prompted", "The host said that it asked the user about the call."),
+    _flag("is_background", "interaction.is_background", "The call's work ran on after it had returned."),
     _flag("is_piped", "interaction.is_piped", "A shell call whose exit status a pipe hid."),
     _flag("is_time_approximate", "interaction.is_time_approximate",
           "The host recorded no time for the call, so it bears its session's."),
