@@ -1,6 +1,6 @@
 """The ACR client: wire vocabulary, identity and HTTP access."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "ACRClient",
     "ACRError",
