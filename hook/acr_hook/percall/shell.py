@@ -2,24 +2,35 @@
 
 OTHER = "other"
 SCRIPT = "shell script"
+LOOP = "shell loop"
 
 
 def _words(listed: str) -> frozenset[str]:
     return frozenset(listed.split())
 
 
-_SETUP = _words(
-    "cd pushd popd export unset set source . echo printf true false : test [ [[ exit return read local "
-    "for case select done fi esac } trap wait"
+_SETUP = _words("cd pushd popd export unset set echo printf true false test [ [[")
+_SYNTAX = _words(": exit return local for select case done fi esac } trap break continue")
+_QUICK = _words(
+    "ls pwd which stat file cat head tail wc nl sed cut tr sort uniq mkdir rmdir mv ln touch chmod date "
+    "basename dirname realpath readlink mktemp printenv uname whoami ps pgrep kill pkill"
 )
-_UTILITIES = _words(
-    "head tail grep egrep rg sed awk sort uniq wc cut tr tee cat less jq yq column nl xargs ls find fd tree "
-    "pwd which stat file du df diff mkdir rm cp mv ln touch chmod date ps kill pkill lsof sleep open "
-    "base64 basename dirname realpath readlink mktemp rmdir seq paste comm cmp xxd od strings pgrep "
-    "printenv uname whoami"
+_QUICK_GIT = frozenset(f"git {name}" for name in _words("status diff log show branch add rev-parse"))
+# `acr_sdk.vocabulary.INSTANT_PROGRAMS`, which a hook cannot afford to import.
+INSTANT = _SETUP | _QUICK | _QUICK_GIT
+# After a pipe, these are as quick as what feeds them.
+_FILTERS = _words("grep egrep fgrep rg awk tee less jq yq column base64 paste comm xxd od strings")
+_UTILITIES = _FILTERS | _words("xargs find fd tree du df diff rm cp lsof open seq cmp")
+_BLOCKING = _words("source . read wait")
+_LOOPS = _words("for select while until")
+_ANSWERING = _words("grep egrep fgrep rg diff find test [ [[") | {"git diff", "git grep"}
+_GIT_SUBCOMMANDS = _words(
+    "status diff log show branch add rev-parse commit push pull fetch clone checkout switch restore merge "
+    "rebase reset revert stash cherry-pick tag grep blame bisect worktree submodule remote config ls-files "
+    "ls-remote rev-list merge-base apply clean rm mv init gc lfs"
 )
 _PROGRAMS = _words(
-    "git gh glab hg svn curl wget ssh scp rsync tar zip unzip python node ruby php perl java swift pytest "
+    "gh glab hg svn curl wget ssh scp rsync tar zip unzip python node ruby php perl java swift pytest "
     "unittest tox nox mypy pyright ruff black flake8 pylint pre-commit jupyter dbt jest vitest mocha "
     "playwright cypress tsc tsx eslint prettier biome vite webpack next turbo nx make cmake ctest ninja "
     "just task mise rake bazel gradle gradlew mvn sbt gcc g++ clang rustc gofmt golangci-lint rspec "
@@ -42,32 +53,94 @@ _WRAPPERS = _words(
 _RUNNERS = _words("uv:run poetry:run pipenv:run pdm:run hatch:run bundle:exec pnpm:exec pnpm:dlx npm:exec")
 _OPTIONS_WITH_VALUE = _words("-u -n -C --with --project --directory --python --extra --prefix --filter")
 _SHELLS = _words("sh bash zsh dash pwsh powershell")
+_GIT_OPTIONS_WITH_VALUE = _words("-C -c --git-dir --work-tree --namespace")
 _MAX_LENGTH = 20_000
-_HEAVIEST = 3
+_MAX_LENGTH_WITH_HEREDOCS = 1_000_000
+# In `mkdir out && git pull && make`, the time goes to `make`. Of equals, the first counts.
+_WEIGHTS = (_SETUP, _QUICK, _QUICK_GIT, _BLOCKING | {LOOP}, _UTILITIES, {"sleep", "tail -f"})
+_HEAVIEST = len(_WEIGHTS) + 1
 _QUOTED = "\0"
 
 
 def main_program(command: str, extra_programs: tuple[str, ...] = ()) -> tuple[str, bool]:
-    """The program that a command is about, and whether a pipe hides its exit status."""
-    bare, quoted = _set_quotes_aside(_without_heredocs(command[:_MAX_LENGTH]))
-    bare = bare.replace(">&", ">").replace("&>", ">").replace("<&", ">")
-    bare = bare.replace("|&", "|").replace("|\n", "|").replace("||", "\n").replace("&", "\n")
+    """The program that a command is about, and whether a pipe hides its exit status.
+
+    It is an instant one only if nothing in the command can take longer.
+    """
+    bare, quoted, is_whole = _parse(command)
     best, best_weight, is_piped = OTHER, -1, False
-    for pipeline in bare.replace(";", "\n").split("\n"):
+    for pipeline in bare.replace("&", "\n").split("\n"):
+        is_fed = False
         while pipeline and best_weight < _HEAVIEST:
             stage, pipe, pipeline = pipeline.partition("|")
-            program, is_piped_inside = _stage(stage, quoted, extra_programs)
-            if program and (weight := _weight(program)) > best_weight:
+            program, script = _stage(stage, quoted, extra_programs)
+            program, is_piped_inside = main_program(script, extra_programs) if script else (program, False)
+            weight = 0 if is_fed and program in _FILTERS else _weight(program)
+            if weight > best_weight:
                 best, best_weight, is_piped = program, weight, is_piped_inside or bool(pipe)
+            is_fed = True
+    if best in INSTANT:
+        if not is_whole:
+            return OTHER, False
+        inner = _substitutions(bare, quoted)
+        if inner and (program := main_program(inner, extra_programs)[0]) not in INSTANT:
+            return program, True
+        if _LOOPS.intersection(part.strip("( \t").partition(" ")[0] for part in _all_stages(bare)):
+            return LOOP, is_piped
     return best, is_piped and "pipefail" not in bare
 
 
+def answers_with_exit_1(command: str) -> bool:
+    """Whether exit status 1 means "no match" or "they differ", because only such a program can give it."""
+    bare, quoted, is_whole = _parse(command)
+    chains = [chain for chain in bare.split("\n") if chain.strip() and chain.lstrip()[0] != "#"]
+    pipelines = "&".join(chains if "set -e" in bare else chains[-1:]).split("&")
+    programs = []
+    for pipeline in pipelines:
+        for stage in pipeline.split("|")[0 if "pipefail" in bare else -1 :]:
+            program, script = _stage(stage, quoted, ())
+            programs.append("test" if script and answers_with_exit_1(script) else program)
+    # `ls && rg x` ends with the search. In `rg x && cat missing`, the status may well be cat's.
+    harmless = INSTANT if programs[-1] in _ANSWERING else _SETUP
+    others = set(programs) - _ANSWERING
+    return is_whole and not _ANSWERING.isdisjoint(programs) and others <= harmless - {"false"}
+
+
+def _parse(command: str) -> tuple[str, list[str], bool]:
+    """Lines of `&`-chained pipelines, the texts that their marks stand for, and whether that is all."""
+    script = _without_heredocs(command[:_MAX_LENGTH_WITH_HEREDOCS])
+    bare, quoted = _set_quotes_aside(script[:_MAX_LENGTH])
+    bare = bare.replace(">&", ">").replace("&>", ">").replace("<&", ">").replace("|&", "|")
+    bare = bare.replace("||", ";").replace("|\n", "|").replace("&&\n", "&").replace("&&", "&")
+    is_whole = len(script) <= _MAX_LENGTH and len(command) <= _MAX_LENGTH_WITH_HEREDOCS
+    return bare.replace(";", "\n"), quoted, is_whole
+
+
+def _all_stages(bare: str) -> list[str]:
+    return bare.replace("&", "\n").replace("|", "\n").split("\n")
+
+
+def _substitutions(bare: str, quoted: list[str]) -> str:
+    """The commands inside `$(…)`, `<(…)` and backticks, as one script that has none left."""
+    found = []
+    unquoted = "".join(bare.split(_QUOTED)[::2]).replace("<(", "$(")
+    for part in (unquoted, *(part for part in quoted if part[0] != "'")):
+        found += [piece.partition(")")[0] for piece in part.split("$(")[1:] if piece[:1] != "("]
+        found += part.split("`")[1::2]
+    return "\n".join(found).replace("`", " ").replace("$(", " ").replace("<(", " ")
+
+
 def _weight(program: str) -> int:
-    """In `mkdir out && git pull && make`, the time goes to `make`. Of equals, the first counts."""
-    return 0 if program in _SETUP else 1 if program in _UTILITIES else 2 if program == "git" else _HEAVIEST
+    if not program:
+        return -1
+    for weight, programs in enumerate(_WEIGHTS):
+        if program in programs:
+            return weight
+    return _HEAVIEST - (program.partition(" ")[0] == "git")
 
 
-def _stage(stage: str, quoted: list[str], extra_programs: tuple[str, ...]) -> tuple[str, bool]:
+def _stage(stage: str, quoted: list[str], extra_programs: tuple[str, ...]) -> tuple[str, str]:
+    """A stage's program, if it has one, and the script that it is given, if it is a shell."""
     words = stage.replace("(", " ").replace(")", " ").split()
     while words:
         word = words.pop(0)
@@ -79,28 +152,44 @@ def _stage(stage: str, quoted: list[str], extra_programs: tuple[str, ...]) -> tu
             continue
         name = _file_name(word, quoted)
         if name in extra_programs:
-            return name, False
+            return name, ""
         if name.startswith(("python", "pip")):
             name = name.rstrip("0123456789.")
-        if name in _SETUP or name in _UTILITIES:
-            return name, False
+        if name in _SYNTAX:
+            break
+        if name == "tail" and any(map(_follows, words)):
+            return "tail -f", ""
+        if name == "git":
+            return _git(words), ""
+        if " " not in name and 0 <= _weight(name) < len(_WEIGHTS):
+            return name, ""
         following = words[0] if words else ""
         if name.endswith(".py"):
-            return "python", False
+            return "python", ""
         if name in _WRAPPERS:
             continue
         if f"{name}:{following}" in _RUNNERS or (name == "python" and following == "-m"):
             del words[0]
         elif name in _SHELLS and following in ("-c", "-lc", "-Command") and len(words) > 1:
-            return main_program(_unquote(words[1], quoted), extra_programs)
+            return SCRIPT, _unquote(words[1], quoted)
         elif name in _SHELLS or name.endswith((".sh", ".ps1")):
             script = _file_name(following, quoted)
-            return (script if name in _SHELLS and script in extra_programs else SCRIPT), False
+            return (script if name in _SHELLS and script in extra_programs else SCRIPT), ""
         elif name in _WITH_SUBCOMMANDS:
-            return _with_subcommand(name, words), False
+            return _with_subcommand(name, words), ""
         else:
-            return (name if name in _PROGRAMS else OTHER), False
-    return "", False
+            return (name if name in _PROGRAMS else OTHER), ""
+    return "", ""
+
+
+def _follows(option: str) -> bool:
+    return option.startswith("--follow") or (option[:1] == "-" != option[1:2] and "f" in option.lower())
+
+
+def _git(words: list[str]) -> str:
+    while words and words[0].startswith("-"):
+        del words[: 2 if words[0] in _GIT_OPTIONS_WITH_VALUE else 1]
+    return f"git {words[0]}" if words and words[0] in _GIT_SUBCOMMANDS else "git"
 
 
 def _with_subcommand(name: str, words: list[str]) -> str:
@@ -128,10 +217,13 @@ def _without_heredocs(command: str) -> str:
 
 
 def _set_quotes_aside(command: str) -> tuple[str, list[str]]:
-    """Replaces each quoted text and `$(…)` with a numbered mark, so that its `;` and `|` split nothing."""
+    """Replaces each quoted text and `$(…)` with a numbered mark, so that its `;` and `|` split nothing.
+
+    Each text keeps its opening character.
+    """
     rest = command.replace(_QUOTED, "")
     if "\\" in rest:
-        for escaped in ("\\\\", "\\\n", '\\"', "\\;", "\\|", "\\&"):
+        for escaped in ("\\\\", "\\\n", '\\"', "\\;", "\\|", "\\&", "\\`", "\\$"):
             rest = rest.replace(escaped, " " if escaped == "\\\n" else "/")
     bare = ""
     quoted: list[str] = []
@@ -139,7 +231,7 @@ def _set_quotes_aside(command: str) -> tuple[str, list[str]]:
         at = min(openings)
         inside, _, after = rest[at + 1 :].partition(")" if rest[at] == "$" else rest[at])
         bare += f"{rest[:at]}{_QUOTED}{len(quoted)}{_QUOTED}"
-        quoted.append(inside)
+        quoted.append(rest[at] + inside)
         rest = after
     return bare + rest, quoted
 
@@ -151,4 +243,4 @@ def _file_name(word: str, quoted: list[str]) -> str:
 def _unquote(word: str, quoted: list[str]) -> str:
     if _QUOTED not in word:
         return word
-    return "".join(quoted[int(part)] if index % 2 else part for index, part in enumerate(word.split(_QUOTED)))
+    return "".join(quoted[int(part)][1:] if at % 2 else part for at, part in enumerate(word.split(_QUOTED)))
