@@ -46,6 +46,12 @@ def folder_and_parents(folder: str) -> list[str]:
     return ["/".join(parts[:count]) for count in range(len(parts), 0, -1)]
 
 
+def folder_marks(*folders: str) -> str | None:
+    """The keys of these folders and of all above them, so that a later exclusion can be matched."""
+    keys = {path_key(above) for folder in folders for above in folder_and_parents(folder)}
+    return " ".join(sorted(keys)) or None
+
+
 def as_label(name: str) -> str | None:
     return "".join(filter(str.isprintable, name.strip()[:_MAX_LABEL_LENGTH])) or None
 

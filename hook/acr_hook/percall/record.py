@@ -4,7 +4,7 @@ import sys
 
 from acr_hook.percall import files
 from acr_hook.percall.lean import mapping, parse_json, system, text, to_json
-from acr_hook.percall.policy import Policy, path_key, user_label
+from acr_hook.percall.policy import Policy, folder_marks, path_key, user_label
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -45,13 +45,15 @@ def events_module(host: str) -> "Any":
 def record(home: str, host: str, payload: "dict[str, Any]", at_ms: int) -> None:
     try:
         events, policy = events_module(host), Policy(home)
-        if policy.is_paused(at_ms) or policy.is_excluded(*events.folders(payload)):
+        folders = events.folders(payload)
+        if policy.is_paused(at_ms) or policy.is_excluded(*folders):
             return
         event = events.reduce(payload, policy.programs)
         if event is None:
             return
         transcript = text(payload.get("transcript_path"))
         event.update(host=host, at=at_ms, label=user_label(), transcript=transcript and path_key(transcript))
+        event["folders"] = folder_marks(*folders)
         files.append_line(home, to_json({"v": files.SPOOL_FORMAT, **event}))
         if files.is_shipper_due(home):
             files.start_shipper(home)

@@ -18,7 +18,6 @@ class GeminiCLI(Host):
     title = "Gemini CLI"
     settings_name = "settings.json"
     call_events = ("BeforeTool", "AfterTool")
-    end_route = "message"
     allows_comments = True
     next_step = "Restart any open Gemini CLI session."
 
