@@ -33,6 +33,9 @@ agents = sa.Table(
     sa.Column("composition_updated_at_ms", sa.BigInteger),
     sa.Column("created_at_ms", sa.BigInteger, nullable=False),
     sa.Column("last_active_at_ms", sa.BigInteger, nullable=False),
+    sa.Column("member", sa.String),
+    sa.Column("evicted_at_ms", sa.BigInteger),
+    sa.Column("second_key", sa.String),
 )
 
 
@@ -53,6 +56,11 @@ class Agent(NamedTuple):
     composition_updated_at_ms: int | None
     created_at_ms: int
     last_active_at_ms: int
+    # Whose own enrolment token it joined with.
+    member: str | None = None
+    evicted_at_ms: int | None = None
+    # A public key that a rotation added. Registering takes its signature too, which older copies lack.
+    second_key: str | None = None
 
 
 EXISTING = sa.select(*(agents.c[name] for name in Agent._fields)).where(agents.c.status != DELETED)
@@ -98,7 +106,8 @@ def register_agent(
     insert = upsert(connection, agents).values(new._asdict()).on_conflict_do_nothing()
     if connection.execute(insert.returning(agents.c.agent_id)).first():
         return new, True
-    known = connection.execute(agents.select().where(agents.c.agent_id == agent_id)).first()
+    # Held, so that no key is issued past an eviction or a rotation that is under way.
+    known = connection.execute(agents.select().where(agents.c.agent_id == agent_id).with_for_update()).first()
     if known is None:
         raise ConflictError(f"The name {new.name} is taken. Choose another, or leave it out.")
     if known.status == DELETED or known.public_key != public_key:

@@ -13,7 +13,7 @@ from acr_warehouse.catalog.database import Catalog, metadata
 from acr_warehouse.settings import Settings
 
 # The last of `migrations/versions`. Knowing it spares nearly every start the import of Alembic.
-REVISION = 1
+REVISION = 2
 SCRIPTS = "acr_warehouse:migrations"
 _POSTGRES_LOCK = int.from_bytes(b"acr")
 
