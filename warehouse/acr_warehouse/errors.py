@@ -17,3 +17,7 @@ class StorageError(ACRError):
 
 class StaleInputsError(ACRError):
     """Another job replaced this job's inputs first. Nothing was published; run it again."""
+
+
+class LostFileError(StorageError):
+    """The store answers, but a file is missing or damaged. Without that file, the work can be done again."""
