@@ -8,15 +8,16 @@ from collections import Counter
 
 import msgspec
 
-from acr_residue import __version__, render, settings
+from acr_residue import __version__, settings
 from acr_residue.errors import ResidueError, cause
-from acr_residue.kept import Shelf
-from acr_residue.observer import open_task, resolve
-from acr_residue.records import Entry, Report, Running
-from acr_residue.requests import Begin, GetReport
-from acr_residue.scope import WORKSPACE, alias_of, exact_path, shown
-from acr_residue.store import FORMAT_VERSION
-from acr_residue.summary import Summary, View, candidate_id, moment
+from acr_residue.files.scope import WORKSPACE, alias_of, exact_path, shown
+from acr_residue.model.records import Entry, Report, Running
+from acr_residue.model.requests import Begin, GetReport
+from acr_residue.reports import render
+from acr_residue.reports.summary import Summary, View, candidate_id, moment
+from acr_residue.storage.store import FORMAT_VERSION
+from acr_residue.tasks.kept import Shelf
+from acr_residue.tasks.observer import open_task, resolve
 
 VERDICT_CODES = {"CLEAN": 0, "RESIDUE_REMAINS": 3, "UNCERTAIN": 4}
 PAGE = 40
@@ -24,7 +25,7 @@ EVERYTHING = sys.maxsize
 
 
 def run(shelf: Shelf, options: Namespace) -> int:
-    from acr_residue import runner
+    from acr_residue.processes import runner
 
     command = options.command
     runner.adopt_orphans()
@@ -108,7 +109,7 @@ def print_handle(shelf: Shelf, options: Namespace) -> int:
 def doctor(shelf: Shelf, _: Namespace) -> int:
     import shutil
 
-    from acr_residue.process_table import ProcessTable
+    from acr_residue.processes.process_table import ProcessTable
 
     store = shelf.observer.store
     records = Counter(header.kind for header in store.headers().values())

@@ -13,11 +13,11 @@ import msgspec
 
 from acr_residue import __version__, commands, settings
 from acr_residue.errors import ResidueError
-from acr_residue.kept import Shelf
-from acr_residue.observer import Observer
-from acr_residue.operations import OPERATIONS, Connection
-from acr_residue.render import printable
-from acr_residue.store import Store
+from acr_residue.reports.render import printable
+from acr_residue.storage.store import Store
+from acr_residue.tasks.kept import Shelf
+from acr_residue.tasks.observer import Observer
+from acr_residue.tasks.operations import OPERATIONS, Connection
 
 MAX_INPUT_BYTES = 16 * 2**20
 GROUPS = {

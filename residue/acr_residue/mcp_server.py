@@ -12,8 +12,8 @@ from mcp.server.stdio import stdio_server
 
 from acr_residue import __version__
 from acr_residue.errors import ResidueError
-from acr_residue.observer import Observer
-from acr_residue.operations import OPERATIONS, Connection, Operation
+from acr_residue.tasks.observer import Observer
+from acr_residue.tasks.operations import OPERATIONS, Connection, Operation
 
 TOOLS = {operation.tool: operation for operation in OPERATIONS if operation.tool}
 INSTRUCTIONS = (

@@ -18,8 +18,8 @@ from acr_hook import database
 from acr_hook.main import main as acr_hook
 from acr_hook.percall import files, policy
 from acr_mcp.tools import composition
-from acr_residue import store
 from acr_residue.main import main as acr_residue
+from acr_residue.storage import store
 from acr_sdk import ACRClient, ACRError, identity, journal, local_server
 from acr_warehouse.analyst import run_sql
 from acr_warehouse.catalog.migrate import REVISION

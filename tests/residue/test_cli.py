@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from acr_residue.main import build_parser
-from acr_residue.operations import OPERATIONS
+from acr_residue.tasks.operations import OPERATIONS
 from tests.residue.support import RESIDUE, linux_only
 
 ROOT = Path(__file__).parents[2]

@@ -7,9 +7,9 @@ from contextlib import nullcontext
 
 import pytest
 
-from acr_residue import scan
-from acr_residue.requests import ScopeRequest
-from acr_residue.scope import declare
+from acr_residue.files import scan
+from acr_residue.files.scope import declare
+from acr_residue.model.requests import ScopeRequest
 from tests.residue.support import RefusedError, column, git, linux_only, repository, unprivileged, write
 
 

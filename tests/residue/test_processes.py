@@ -5,8 +5,8 @@ import time
 
 import psutil
 
-from acr_residue.process_table import birth, running_state
-from acr_residue.records import Running, State
+from acr_residue.model.records import Running, State
+from acr_residue.processes.process_table import birth, running_state
 from tests.residue.support import SLEEPER, column, has_exited, linux_only, stamp, unprivileged
 from tests.support.environment import wait_until
 

@@ -92,9 +92,9 @@ def test_the_size_limit_evicts_the_oldest_unprotected_report(account, workspace)
 
 WRITER = """
 import sys
-from acr_residue.observer import Observer
+from acr_residue.tasks.observer import Observer
 from acr_residue.settings import store_home
-from acr_residue.store import Store
+from acr_residue.storage.store import Store
 for _ in range(15):
     Observer(Store(store_home())).verify(sys.argv[1])
 """

@@ -7,12 +7,12 @@ from typing import Any
 
 import msgspec
 
-from acr_residue import requests
-from acr_residue.capability import has_role, new_handle
 from acr_residue.errors import AccessDeniedError, ResidueError
-from acr_residue.observer import Observer, Resolved, open_task, resolve
-from acr_residue.records import Report
-from acr_residue.summary import Summary, View, find_candidate, moment
+from acr_residue.model import requests
+from acr_residue.model.records import Report
+from acr_residue.reports.summary import Summary, View, find_candidate, moment
+from acr_residue.storage.capability import has_role, new_handle
+from acr_residue.tasks.observer import Observer, Resolved, open_task, resolve
 
 
 def latest_summary(report: Report) -> Summary:

@@ -11,11 +11,11 @@ from typing import Literal
 
 from msgspec import Struct
 
-from acr_residue.attribution import claims_naming
 from acr_residue.errors import AccessDeniedError, ResidueError
-from acr_residue.records import Change, Claim, Entry, Level, Port, Report, ReportStatus, Running, State
-from acr_residue.requests import GetReport, Kind
-from acr_residue.scope import parent_of, shown
+from acr_residue.files.scope import parent_of, shown
+from acr_residue.model.records import Change, Claim, Entry, Level, Port, Report, ReportStatus, Running, State
+from acr_residue.model.requests import GetReport, Kind
+from acr_residue.processes.attribution import claims_naming
 
 SCHEMA_VERSION = "agent-residue-report/2.0"
 MAX_LINKS = 128

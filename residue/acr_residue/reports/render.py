@@ -1,7 +1,7 @@
 """Reports as text for a person."""
 
-from acr_residue.records import Port
-from acr_residue.summary import Group, Summary, Totals, View
+from acr_residue.model.records import Port
+from acr_residue.reports.summary import Group, Summary, Totals, View
 
 CARD_PORTS = 3
 WHY = {

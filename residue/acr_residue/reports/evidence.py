@@ -9,12 +9,9 @@ from dataclasses import dataclass, field
 
 import msgspec
 
-from acr_residue import changes, git
-from acr_residue.attribution import Attribution
-from acr_residue.process_table import running_state
-from acr_residue.records import Entry, Report, ReportStatus, Revision, Scope, Snapshot, State, Task
-from acr_residue.scan import stat_of, take_snapshot
-from acr_residue.scope import (
+from acr_residue.files import changes, git
+from acr_residue.files.scan import stat_of, take_snapshot
+from acr_residue.files.scope import (
     WORKSPACE,
     exact_path,
     is_reached_directly,
@@ -23,6 +20,9 @@ from acr_residue.scope import (
     root_state,
     shown,
 )
+from acr_residue.model.records import Entry, Report, ReportStatus, Revision, Scope, Snapshot, State, Task
+from acr_residue.processes.attribution import Attribution
+from acr_residue.processes.process_table import running_state
 
 FIRST_STATES = {
     "created": State.PRESENT,

@@ -11,8 +11,8 @@ from unicodedata import normalize
 
 from acr_residue import settings
 from acr_residue.errors import ResidueError, cause
-from acr_residue.records import Root, Scope
-from acr_residue.requests import ScopeRequest
+from acr_residue.model.records import Root, Scope
+from acr_residue.model.requests import ScopeRequest
 
 WORKSPACE = b"workspace://"
 IGNORE_FILE = ".residueignore"

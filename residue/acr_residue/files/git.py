@@ -6,9 +6,9 @@ import subprocess
 from bisect import bisect_left
 from pathlib import Path
 
-from acr_residue.records import Entry, Scope, Snapshot
-from acr_residue.scan import GIT
-from acr_residue.scope import WORKSPACE, exact_path, shown
+from acr_residue.files.scan import GIT
+from acr_residue.files.scope import WORKSPACE, exact_path, shown
+from acr_residue.model.records import Entry, Scope, Snapshot
 
 # A repository's own settings must not start a program or a fetch, nor may git refresh the index.
 READ_ONLY = ["git", "--no-optional-locks", "-c", "core.fsmonitor=false", "-c", "protocol.allow=never"]

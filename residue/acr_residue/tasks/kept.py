@@ -11,14 +11,14 @@ from dataclasses import dataclass
 import msgspec
 import psutil
 
-from acr_residue import bystanders
-from acr_residue.capability import new_handle
 from acr_residue.errors import AccessDeniedError, ResidueError
-from acr_residue.observer import Observer, open_task
-from acr_residue.process_table import ProcessTable
-from acr_residue.records import Origin, Report, Snapshot, Task
-from acr_residue.requests import Begin
-from acr_residue.store import Header, decrypt, encrypt
+from acr_residue.model.records import Origin, Report, Snapshot, Task
+from acr_residue.model.requests import Begin
+from acr_residue.processes import bystanders
+from acr_residue.processes.process_table import ProcessTable
+from acr_residue.storage.capability import new_handle
+from acr_residue.storage.store import Header, decrypt, encrypt
+from acr_residue.tasks.observer import Observer, open_task
 
 SEAL_PURPOSE = b"kept handle"
 

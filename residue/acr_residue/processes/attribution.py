@@ -7,10 +7,10 @@ from contextlib import suppress
 
 import psutil
 
-from acr_residue.bystanders import Alibis
-from acr_residue.process_table import LOOKUP_ERRORS, ProcessTable, Row, listeners
-from acr_residue.records import Bystanders, Claim, Entry, Level, Port, ProcessKey, Running, Task
-from acr_residue.scope import alias_of
+from acr_residue.files.scope import alias_of
+from acr_residue.model.records import Bystanders, Claim, Entry, Level, Port, ProcessKey, Running, Task
+from acr_residue.processes.bystanders import Alibis
+from acr_residue.processes.process_table import LOOKUP_ERRORS, ProcessTable, Row, listeners
 
 # Inherited by everything a wrapped command starts. It holds one observation id for each nested run.
 RUN_MARKER = "ACR_RESIDUE_RUN"

@@ -9,11 +9,10 @@ from datetime import datetime
 
 from msgspec import Struct
 
-from acr_residue import bystanders, events, evidence, scope, settings
-from acr_residue.capability import baseline_key, mailbox_key, new_handle, owner_key
+from acr_residue import settings
 from acr_residue.errors import AccessDeniedError, ResidueError
-from acr_residue.process_table import running_state
-from acr_residue.records import (
+from acr_residue.files import scope
+from acr_residue.model.records import (
     Delegation,
     Entry,
     Mailbox,
@@ -25,9 +24,14 @@ from acr_residue.records import (
     Snapshot,
     Task,
 )
-from acr_residue.requests import Begin, Delegate, Event, Grant
-from acr_residue.store import Header, Store
-from acr_residue.summary import ProcessView, candidate_id, process_view
+from acr_residue.model.requests import Begin, Delegate, Event, Grant
+from acr_residue.processes import bystanders
+from acr_residue.processes.process_table import running_state
+from acr_residue.reports import evidence
+from acr_residue.reports.summary import ProcessView, candidate_id, process_view
+from acr_residue.storage.capability import baseline_key, mailbox_key, new_handle, owner_key
+from acr_residue.storage.store import Header, Store
+from acr_residue.tasks import events
 
 
 class Resolved(Struct, omit_defaults=True):

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-from acr_residue.records import Change
+from acr_residue.model.records import Change
 
 EventType = Literal[
     "command_started",

@@ -10,7 +10,7 @@ from functools import cached_property
 
 import psutil
 
-from acr_residue.records import Port, ProcessKey, Running, State
+from acr_residue.model.records import Port, ProcessKey, Running, State
 
 LOOKUP_ERRORS = (psutil.Error, OSError)
 

@@ -3,8 +3,8 @@
 import os
 import re
 
-from acr_residue.process_table import ProcessTable, Row
-from acr_residue.records import Bystanders
+from acr_residue.model.records import Bystanders
+from acr_residue.processes.process_table import ProcessTable, Row
 
 SHELLS = {"sh", "bash", "dash", "zsh", "fish", "ksh", "ash", "csh", "tcsh", "nu", "cmd", "powershell", "pwsh"}
 LAUNCHERS = {"uv", "uvx", "pipx", "env", "timeout", "nohup", "sudo", "py"}

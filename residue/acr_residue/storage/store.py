@@ -19,8 +19,8 @@ from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from filelock import FileLock, Timeout
 
 from acr_residue import settings
-from acr_residue.capability import Key
 from acr_residue.errors import AccessDeniedError, ResidueError, cause
+from acr_residue.storage.capability import Key
 
 FORMAT_VERSION = 1
 NONCE_BYTES = 12

@@ -11,9 +11,9 @@ from contextlib import suppress
 
 import psutil
 
-from acr_residue.attribution import RUN_MARKER
 from acr_residue.errors import ResidueError
-from acr_residue.process_table import LOOKUP_ERRORS
+from acr_residue.processes.attribution import RUN_MARKER
+from acr_residue.processes.process_table import LOOKUP_ERRORS
 
 PR_SET_CHILD_SUBREAPER = 36
 

@@ -6,9 +6,9 @@ from collections.abc import Callable
 from datetime import timedelta
 
 from acr_residue.errors import ResidueError
-from acr_residue.records import Claim, Permit, Task
-from acr_residue.requests import Event
-from acr_residue.scope import WORKSPACE, alias_of, exact_path
+from acr_residue.files.scope import WORKSPACE, alias_of, exact_path
+from acr_residue.model.records import Claim, Permit, Task
+from acr_residue.model.requests import Event
 
 MAX_CLAIMS = 100_000
 

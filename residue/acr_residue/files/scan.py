@@ -11,8 +11,8 @@ from contextlib import contextmanager
 
 from acr_residue import settings
 from acr_residue.errors import cause
-from acr_residue.records import Listing, Root, Scope, Snapshot
-from acr_residue.scope import ignore_rule, shown
+from acr_residue.files.scope import ignore_rule, shown
+from acr_residue.model.records import Listing, Root, Scope, Snapshot
 
 # Inode, size, mtime, ctime, mode. Packed, an unchanged directory is compared in one step.
 STAT = struct.Struct("<QqqqI")

@@ -4,9 +4,9 @@ import os
 import stat
 from collections.abc import Iterator
 
-from acr_residue.records import Change, Entry, Listing, Scope, Snapshot
-from acr_residue.scan import GIT, Stat, unpack
-from acr_residue.scope import WORKSPACE, ignore_rule
+from acr_residue.files.scan import GIT, Stat, unpack
+from acr_residue.files.scope import WORKSPACE, ignore_rule
+from acr_residue.model.records import Change, Entry, Listing, Scope, Snapshot
 
 EMPTY = Listing(b"", b"", complete=True)
 UNSEEN = Listing(b"", b"", complete=False)

@@ -1,0 +1,1 @@
+"""Which processes and ports are the task's."""

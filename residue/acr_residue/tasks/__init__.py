@@ -1,0 +1,1 @@
+"""The life of an observation, from begin to verify."""
