@@ -39,3 +39,22 @@ def test_calls_without_ids_and_other_agents_calls_stay_apart(server, agent):
     server.new_agent().send({**same, "receipt_id": "shared"})
     server.run_steps("staged", "receipts")
     assert run_sql(server.warehouse, "select count(*) from receipts").item() == 4
+
+
+def test_a_newer_reading_replaces_an_older_one_and_keeps_what_others_added(server, agent):
+    old = {"status": "failure", "error_code": "exit_1", "operation": "secret", "project": "jane"}
+    copies = [
+        receipt("platform:leak", at=MIDNIGHT - 900, gap_ms=50, source="hook", is_piped=True, **old),
+        receipt("platform:leak", at=MIDNIGHT, duration_ms=None, source="agent", retry_count=2),
+        receipt("platform:bash", at=MIDNIGHT + 5, gap_ms=700, duration_ms=None, source="transcript")
+        | {"reader_version": 2},
+    ]
+    orders = list(itertools.permutations(copies))
+    for position in range(3):
+        agent.send(*({**order[position], "receipt_id": f"call-{n}"} for n, order in enumerate(orders)))
+        server.run_steps("staged", "receipts")
+    columns = "target_system_id, operation, project, status, error_code, is_piped, duration_ms, retry_count"
+    rows = run_sql(server.warehouse, f"select {columns}, response_timestamp_ms from receipts").rows()
+    assert rows == [("platform:bash", None, None, "success", None, None, 100, 2, MIDNIGHT + 705)] * 6
+    stored = server.warehouse.read(server.warehouse.live_files("receipts"))
+    assert stored.height == 6 and "secret" not in stored.write_csv() and "jane" not in stored.write_csv()

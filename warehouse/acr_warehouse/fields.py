@@ -15,7 +15,7 @@ from acr_sdk import vocabulary as words
 
 
 class Merge(Enum):
-    """How copies of one call settle a field. No rule depends on the order of arrival."""
+    """How one source's copies of a call settle a field. No rule depends on the order of arrival."""
 
     KEY = "identifies the row"
     LEAST = "least"
@@ -94,6 +94,10 @@ FIELDS: tuple[Field, ...] = (
           is_on_turns=True),
     _text("label", "label", _NAME, "A label that the user set.", is_on_turns=True),
     _choice("source", "source", words.SOURCES, "What saw the call.", merge=Merge.BY_SOURCE),
+    _count("reader_version", "reader_version",
+           "The version of the rules that read it from a hook or transcript. A higher one replaces a lower.",
+           is_on_turns=True),
+    Field("sightings", pl.String(), "If several sources saw the call: what each said, as lines of JSON."),
     _text("target_system_id", "target.system_id", 256, "What was called, normalised.",
           merge=Merge.BY_SOURCE, is_required=True),
     _text("operation", "target.operation", _NAME,
@@ -116,6 +120,8 @@ FIELDS: tuple[Field, ...] = (
     _flag("is_piped", "interaction.is_piped", "A shell call whose exit status a pipe hid."),
     _flag("is_time_approximate", "interaction.is_time_approximate",
           "The host recorded no time for the call, so it bears its session's."),
+    _flag("is_logged_later", "interaction.is_logged_later",
+          "The caller logged it afterwards, so its times are those of the logging."),
     _text("error_code", "interaction.error_code", 50, "A code such as exit_1 or 429; never error text."),
     _number("queue_wait_ms", "interaction.queue_wait_ms", _LONGEST, "Time queued before it ran."),
     _count("retry_count", "interaction.retry_count", "Retries that the caller reported."),
@@ -148,5 +154,5 @@ FIELDS: tuple[Field, ...] = (
 # fmt: on
 
 SCHEMA = pl.Schema({field.name: field.dtype for field in FIELDS})
-CALL_FIELDS = tuple(field for field in FIELDS if field.name != "is_turn")
+CALL_FIELDS = tuple(field for field in FIELDS if field.name not in ("is_turn", "sightings"))
 TURN_FIELDS = tuple(field for field in CALL_FIELDS if field.is_on_turns)
