@@ -28,6 +28,8 @@ class Event(Struct, gc=False):
     host: str = ""
     at: int = 0
     label: str | None = None
+    folders: str | None = None
+    is_id_loose: bool = False
     # The hash of the transcript's path.
     transcript: str | None = None
     # From here on, the fields come from the host's `events.reduce`.
@@ -117,7 +119,7 @@ def _calls(db: sqlite3.Connection, events: list[Event]) -> list[Call]:
         tool = describe_tool(names[event.tool], event.detail)
         if is_own_tool(tool.target):
             continue
-        origin = Origin(event.host, event.session, event.subagent, event.project, event.label)
+        origin = Origin(event.host, event.session, event.subagent, event.project, event.label, event.folders)
         call = Call(event.id, origin, tool, event.at - (event.duration or 0), is_from_hook=True)
         if event.status is not None:
             call.end, call.duration = event.at, event.duration

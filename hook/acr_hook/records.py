@@ -1,11 +1,17 @@
 """A call and a model turn as the ledger keeps them, and how copies merge."""
 
+import zlib
+
 from msgspec import Struct
 from msgspec.structs import replace
 
 from acr_hook.database import DAY_MS
+from acr_hook.percall.lean import digest, is_unique_id
 from acr_sdk.tools import Tool
 
+# Raise it by two when a reader's results change: every home then reads its transcripts again, and the
+# new readings replace the old. The odd number below it is sent for calls that have not ended.
+READER_VERSION = 2
 _MAX_TOKENS = 10**9
 
 
@@ -17,6 +23,8 @@ class Origin(Struct, array_like=True, frozen=True, gc=False):
     subagent: str | None = None
     project: str | None = None
     label: str | None = None
+    # From `percall.policy.folder_marks`. Never sent.
+    folders: str | None = None
 
 
 # Stored by position: a new field goes last and has a default.
@@ -42,6 +50,13 @@ class Call(Struct, array_like=True, gc=False):
     can_prompt: bool | None = None
     is_prompted: bool = False
     ready: int | None = None
+    # The rules that read it: `READER_VERSION` at the time.
+    version: int = 0
+    # What tells it from another with the same id of the host's (see `copies`).
+    mark: int | None = None
+    is_id_loose: bool = False
+    # The id that it came with, if another call had that already.
+    shared_id: str | None = None
 
 
 class Turn(Struct, array_like=True, gc=False):
@@ -51,6 +66,23 @@ class Turn(Struct, array_like=True, gc=False):
     end: int
     tokens_used: int | None = None
     cache_read_tokens: int | None = None
+    # As for a call.
+    version: int = 0
+    mark: int | None = None
+    is_id_loose: bool = False
+    shared_id: str | None = None
+
+
+def identify(record: Call | Turn, host_id: str, *evidence: object) -> None:
+    """Gives a transcript's call or turn its id.
+
+    Some providers use an id again. `evidence` is what every copy has in common, and what another call or
+    message with that id would not: the id of its message, say, or its tool and arguments.
+    """
+    record.id = ("rcpt_" if type(record) is Call else "turn_") + digest(host_id)
+    record.is_id_loose = not is_unique_id(host_id)
+    if evidence:
+        record.mark = zlib.crc32(repr(evidence).encode())
 
 
 def merge_calls(first: Call, copy: Call) -> Call:
@@ -117,6 +149,7 @@ def _merge_origins(first: Origin, copy: Origin) -> Origin:
         subagent=first.subagent or copy.subagent,
         project=first.project or copy.project,
         label=first.label or copy.label,
+        folders=" ".join(sorted({*(first.folders or "").split(), *(copy.folders or "").split()})) or None,
     )
 
 

@@ -14,7 +14,17 @@ else:
     except ImportError:  # Some builds leave hashing to OpenSSL.
         from hashlib import sha256
 
-__all__ = ["digest", "hashed", "mapping", "parse_json", "setting", "system", "text", "to_json"]
+__all__ = [
+    "digest",
+    "hashed",
+    "is_unique_id",
+    "mapping",
+    "parse_json",
+    "setting",
+    "system",
+    "text",
+    "to_json",
+]
 
 _json: "Any" = __import__("_json")
 
@@ -53,6 +63,14 @@ def digest(value: str) -> str:
 def hashed(prefix: str, host_id: object) -> str | None:
     """The same id as `acr_sdk.ids` gives."""
     return f"{prefix}_{digest(host_id)}" if isinstance(host_id, str) and host_id else None
+
+
+def is_unique_id(host_id: str) -> bool:
+    """Whether an id is Anthropic's or looks random. Other providers count their calls, as in `Bash:0`."""
+    if host_id.startswith(("toolu_", "srvtoolu_", "msg_01")):
+        return True
+    tail = host_id.replace("-", "").replace(":", "_").replace(".", "_").split("_")
+    return any(len(part) >= 16 and not part.isalpha() and len(set(part)) >= 8 for part in tail)
 
 
 def setting(name: str) -> str:
