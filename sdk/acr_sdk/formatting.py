@@ -1,6 +1,9 @@
 """How figures read, the same in the card, the terminal, the dashboard and the MCP tools."""
 
+from acr_sdk.vocabulary import MIN_ACTIVE_MS
+
 NOT_AVAILABLE = "n/a"
+GAP_NOTE = "≤ is an upper bound: the gap between two timestamps, which can include an approval prompt."
 _FORMULA_STARTS = ("=", "+", "-", "@")
 
 
@@ -23,8 +26,33 @@ def duration(ms: float | None, is_upper_bound: bool = False) -> str:
     return f"≤{text}" if is_upper_bound else text
 
 
-def percent(share: float | None) -> str:
-    return NOT_AVAILABLE if share is None else f"{100 * share:.1f}%"
+def percent(share: float | None, is_upper_bound: bool = False) -> str:
+    return NOT_AVAILABLE if share is None else f"{'≤' * is_upper_bound}{100 * share:.1f}%"
+
+
+def of_active_time(tools_ms: float | None, active_ms: float | None, is_upper_bound: bool = False) -> str:
+    """≤38.2% of active time; or, where that is too short for a share to mean much, 4.2s of 12s active."""
+    if tools_ms is None or not active_ms:
+        return ""
+    if active_ms < MIN_ACTIVE_MS:
+        return f"{duration(tools_ms, is_upper_bound)} of {duration(active_ms)} active"
+    return f"{percent(tools_ms / active_ms, is_upper_bound)} of active time"
+
+
+def waits(
+    questions_ms: float | None = None,
+    approval_ms: float | None = None,
+    probable_approval_ms: float | None = None,
+    refusals_ms: float | None = None,
+) -> str:
+    """The parts of waiting on you: questions 12s, probably approval 3m 05s."""
+    parts = {
+        "questions": questions_ms,
+        "approval": approval_ms,
+        "probably approval": probable_approval_ms,
+        "refusals": refusals_ms,
+    }
+    return ", ".join(f"{name} {duration(ms)}" for name, ms in parts.items() if ms)
 
 
 def number(value: float | None) -> str:
