@@ -56,6 +56,6 @@ def url_host(url: object) -> str | None:
 
 def tool_name(name: object) -> str:
     """A tool's name if a host could have registered it, and else one that says nothing."""
-    name = text(name)
-    is_plain = all(letter.isalnum() or letter in "_-.:" for letter in name[:_MAX_NAME_LENGTH])
+    name = text(name)[: _MAX_NAME_LENGTH + 1]
+    is_plain = f"_{name}".replace("-", "").replace(".", "").replace(":", "").isidentifier()
     return name if is_plain and 0 < len(name) <= _MAX_NAME_LENGTH else UNKNOWN_TOOL

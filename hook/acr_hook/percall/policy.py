@@ -7,6 +7,7 @@ from acr_hook.percall.lean import digest, parse_json, setting, system
 SETTINGS_FORMAT = 1
 SETTINGS_NAME = "capture.json"
 _MAX_LABEL_LENGTH = 128
+_HOME_PARENTS = ("/home", "/var/home", "/usr/home", "/export/home")
 
 
 class Policy:
@@ -66,4 +67,32 @@ def existing_folder_name(folder: str) -> str | None:
         system.stat(folder)
     except (OSError, ValueError):
         return None
-    return as_label(folder.replace("\\", "/").rstrip("/").rpartition("/")[2])
+    return folder_label(folder)
+
+
+def folder_label(folder: str) -> str | None:
+    """The project that a folder stands for: a worktree's is its repository. A home folder is none."""
+    path = _repository_of(folder.replace("\\", "/").rstrip("/"))
+    above, _, name = path.rpartition("/")
+    homes = {setting(name).replace("\\", "/").rstrip("/").lower() for name in ("HOME", "USERPROFILE")}
+    # Also from another machine, a container or WSL: /home/x, /var/home/x, C:/Users/x, /mnt/c/Users/x.
+    is_home = above.endswith("/Users") or above.lower()[-7:] == ":/users" or above in _HOME_PARENTS
+    return None if is_home or path == "/root" or path.lower() in homes else as_label(name)
+
+
+def _repository_of(path: str) -> str:
+    for inside in ("/.claude/worktrees/", "/.gemini/worktrees/", "/.worktrees/"):
+        path = path.partition(inside)[0]
+    try:
+        with open(f"{path}/.git", "rb") as file:
+            pointer = str(file.readline(4096), "utf-8", "replace").replace("\\", "/")
+    except (OSError, ValueError):
+        pointer = ""
+    common, is_worktree, _ = pointer.removeprefix("gitdir:").strip().rpartition("/worktrees/")
+    if is_worktree:
+        repository = common.removesuffix("/.bare").removesuffix(".git").rstrip("/")
+        if not repository.endswith(".."):
+            return repository
+    # Cursor keeps its worktrees as REPOSITORY/NAME.
+    start, is_cursors, rest = path.partition("/.cursor/worktrees/")
+    return f"{start}{is_cursors}{rest.partition('/')[0]}"

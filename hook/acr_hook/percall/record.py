@@ -3,7 +3,7 @@
 import sys
 
 from acr_hook.percall import files
-from acr_hook.percall.lean import mapping, parse_json, system, text, to_json
+from acr_hook.percall.lean import is_unique_id, mapping, parse_json, system, text, to_json
 from acr_hook.percall.policy import Policy, folder_marks, path_key, user_label
 
 TYPE_CHECKING = False
@@ -54,6 +54,7 @@ def record(home: str, host: str, payload: "dict[str, Any]", at_ms: int) -> None:
         transcript = text(payload.get("transcript_path"))
         event.update(host=host, at=at_ms, label=user_label(), transcript=transcript and path_key(transcript))
         event["folders"] = folder_marks(*folders)
+        event["is_id_loose"] = bool(raw := text(payload.get("tool_use_id"))) and not is_unique_id(raw)
         files.append_line(home, to_json({"v": files.SPOOL_FORMAT, **event}))
         if files.is_shipper_due(home):
             files.start_shipper(home)
