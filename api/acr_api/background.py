@@ -8,6 +8,7 @@ import time
 from acr_api.context import Server
 from acr_sdk.errors import ACRError
 from acr_sdk.local_server import spawn_detached
+from acr_warehouse.recovery.catalog_file import CatalogWatch
 from acr_warehouse.settings import whole_number
 from acr_warehouse.steps.health import due_steps
 
@@ -32,6 +33,18 @@ def keep_house(server: Server) -> None:
         if check_every and time.monotonic() >= next_check:
             pause = check_every if _run_what_is_due(server) else _PAUSE_AFTER_FAILURE_SECONDS
             next_check = time.monotonic() + pause
+
+
+def watch_catalog(server: Server) -> None:
+    """Apart from `keep_house`, which waits for as long as a run takes."""
+    watch = CatalogWatch(server.warehouse)
+    while server.warehouse.settings.home.is_dir():
+        try:
+            if watch.reopen_if_replaced():
+                server.recent_writers.clear()
+        except (ACRError, OSError) as error:
+            logger.error("Cannot open the catalog again: %s", error)
+        time.sleep(_TICK_SECONDS)
 
 
 def _run_what_is_due(server: Server) -> bool:

@@ -15,13 +15,16 @@ import uvicorn
 from filelock import FileLock, Timeout
 
 from acr_api.app import create_app
-from acr_api.background import keep_house
+from acr_api.background import keep_house, watch_catalog
 from acr_api.context import Server, ServerOptions
 from acr_api.guards import Guards, guards_for
 from acr_sdk import __version__, local_server
 from acr_sdk.errors import ACRError
 from acr_sdk.home import write_record
 from acr_sdk.local_server import LocalServer
+from acr_warehouse.errors import StorageError
+from acr_warehouse.recovery.catalog_file import put_aside_if_damaged
+from acr_warehouse.recovery.repair import reconciled
 from acr_warehouse.settings import Settings
 from acr_warehouse.warehouse import Warehouse
 
@@ -52,7 +55,8 @@ def serve(
             # Uvicorn raises the signal again once it has drained, which by default would not be exit 0.
             signal.signal(signal.SIGTERM, lambda *_: listening.stop())
             print(f"ACR is serving at {listening.url}", flush=True)
-            threading.Thread(target=keep_house, args=(listening.server,), daemon=True).start()
+            for chore in (keep_house, watch_catalog):
+                threading.Thread(target=chore, args=(listening.server,), daemon=True).start()
             # Else each full collection walks every imported module, and stalls a request.
             gc.freeze()
             gc.set_threshold(20_000)
@@ -70,7 +74,13 @@ class Listening:
         self, settings: Settings, host: str, port: int | None, on_demand: bool, guards: Guards | None = None
     ) -> None:
         guards = guards or guards_for(host, on_demand=on_demand)
+        put_aside_if_damaged(settings)
         warehouse = Warehouse(settings)
+        try:
+            reconciled(warehouse)
+        except StorageError as error:
+            # A lake that is away must not keep a replica from starting. The next run compares them.
+            logging.getLogger("acr").error("Cannot compare the catalog with the lake: %s", error)
         self._listener = _listen(settings.home, host, port)
         reachable = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
         self.url = (

@@ -17,8 +17,10 @@ from acr_pipelines.launch import Built, launch
 from acr_sdk.errors import ACRError
 from acr_sdk.formatting import counted, number
 from acr_warehouse.catalog.files import LANDING, RECEIPTS, STAGED, LakeFile
-from acr_warehouse.clock import now_ms
+from acr_warehouse.clock import DAY_MS, now_ms, utc_day
+from acr_warehouse.recovery.repair import reconciled, recovering
 from acr_warehouse.retention.archive import LATE_ARRIVAL_DAYS, plan_archival
+from acr_warehouse.retention.believed_time import CONFIRMING_DAYS, believed_now
 from acr_warehouse.steps.health import due_steps
 from acr_warehouse.warehouse import Warehouse
 
@@ -26,7 +28,7 @@ _UI_PORT = 3000
 
 
 def run(*, only_due: bool) -> None:
-    warehouse = Warehouse() if only_due else open_warehouse()
+    warehouse = reconciled(Warehouse() if only_due else open_warehouse())
     steps = (
         due_steps(warehouse, STEPS)
         if only_due
@@ -60,7 +62,13 @@ def backfill(since: date, until: date) -> None:
 
 def archive(*, is_dry_run: bool) -> None:
     warehouse = open_warehouse()
-    plan = plan_archival(warehouse, now_ms())
+    now = believed_now(reconciled(warehouse))
+    if now < now_ms() - DAY_MS:
+        print(
+            f"The clock has leapt from {utc_day(now)} to {utc_day(now_ms())}. Retention goes by the earlier "
+            f"day until the clock has kept to the later one on {CONFIRMING_DAYS} more days."
+        )
+    plan = recovering(warehouse, lambda: plan_archival(warehouse, now))
     if plan.due and not is_dry_run:
         launch(warehouse.settings, "archive")
     if plan.due:

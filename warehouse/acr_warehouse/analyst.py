@@ -14,6 +14,7 @@ from acr_warehouse.engine import Session
 from acr_warehouse.errors import InvalidQueryError
 from acr_warehouse.fields import CALL_FIELDS, SCHEMA
 from acr_warehouse.reading import read_history
+from acr_warehouse.recovery.repair import reconciled, recovering
 from acr_warehouse.tables.schemas import SESSIONS_SCHEMA, SUMMARIES_SCHEMA
 from acr_warehouse.warehouse import Warehouse
 
@@ -30,6 +31,10 @@ _ALWAYS = {
 
 def run_sql(warehouse: Warehouse, text: str) -> pl.DataFrame:
     """`receipts`, `calls` and `turns` include what has only just landed; the rest is as last built."""
+    return recovering(reconciled(warehouse), lambda: _run(warehouse, text))
+
+
+def _run(warehouse: Warehouse, text: str) -> pl.DataFrame:
     live = warehouse.live_files()
     tables = sorted({*_OF_RECEIPTS, *_ALWAYS, *(file.dataset for file in live)} - set(_PENDING))
     if re.fullmatch(r"\s*show\s+tables[\s;]*", text, re.IGNORECASE):
@@ -38,9 +43,11 @@ def run_sql(warehouse: Warehouse, text: str) -> pl.DataFrame:
     words = set(re.findall(r"\w+", text.lower()))
     # A statement that lists tables needs them all; any other, only those that it names.
     used = set(tables) if words & {"show", "information_schema"} else words & set(tables)
+    read: list[LakeFile] = []
     with ExitStack() as held, warehouse.engine.session() as session:
 
         def define_files(name: str, files: list[LakeFile]) -> None:
+            read.extend(files)
             paths = held.enter_context(warehouse.opened(files))
             relation = session.cursor.read_parquet(paths, union_by_name=True, hive_partitioning=False)
             session.cursor.register(name, relation)
@@ -59,8 +66,10 @@ def run_sql(warehouse: Warehouse, text: str) -> pl.DataFrame:
         except duckdb.CatalogException as error:
             cause = str(error).partition("\n")[0]
             raise InvalidQueryError(f"{cause}\nTables: {', '.join(tables)}.") from None
-        except duckdb.Error as error:
+        except (duckdb.ParserException, duckdb.BinderException) as error:
             raise InvalidQueryError(str(error)) from None
+        except duckdb.Error as error:
+            raise warehouse.put_aside_lost(read) or InvalidQueryError(str(error)) from None
 
 
 def _as_frame(result: duckdb.DuckDBPyRelation) -> pl.DataFrame:

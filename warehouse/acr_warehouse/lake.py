@@ -1,4 +1,4 @@
-"""Object storage for immutable files. The catalog, not a listing, says which of them count."""
+"""Object storage for immutable files. The catalog says which of them count."""
 
 import os
 import re

@@ -13,10 +13,12 @@ import polars as pl
 
 from acr_warehouse.catalog.database import Catalog
 from acr_warehouse.catalog.files import LakeFile, live_files
+from acr_warehouse.catalog.losses import put_aside
 from acr_warehouse.catalog.migrate import migrate
 from acr_warehouse.clock import now_ms
 from acr_warehouse.engine import Engine
-from acr_warehouse.errors import StorageError
+from acr_warehouse.errors import LostFileError, StorageError
+from acr_warehouse.integrity import Verifier, checksum, whole_content
 from acr_warehouse.lake import open_lake
 from acr_warehouse.settings import Settings
 
@@ -30,6 +32,7 @@ class Warehouse:
     def __init__(self, settings: Settings | None = None) -> None:
         self.settings = settings or Settings.from_environment()
         self.lake = open_lake(self.settings)
+        self._verifier = Verifier(self.lake)
         self.catalog = Catalog(self.settings)
         migrate(self.catalog, self.settings)
         self._cache: OrderedDict[str, pl.DataFrame] = OrderedDict()
@@ -49,12 +52,39 @@ class Warehouse:
 
     @contextmanager
     def opened(self, files: Sequence[LakeFile]) -> Iterator[list[str]]:
-        """Local paths that hold for the block. A reader's failure in it becomes a StorageError."""
-        with self.lake.opened([file.name for file in files]) as paths:
-            try:
-                yield paths
-            except _READ_ERRORS as error:
-                raise _diagnosis(files, paths, error) from error
+        """Local paths that hold for the block. A reader's failure in it becomes a StorageError.
+
+        If files are the cause, they are set aside and it is a LostFileError.
+        """
+        failure: StorageError | None = None
+        try:
+            with self.lake.opened([file.name for file in files]) as paths:
+                try:
+                    for file, path in zip(files, paths, strict=True):
+                        if not self._verifier.passes(file, path):
+                            raise LostFileError(f"A copy of the lake file {file.name} is damaged.")
+                    yield paths
+                except _READ_ERRORS as error:
+                    failure = StorageError(f"A query over the lake failed: {error}")
+                    raise failure from error
+        except StorageError as error:
+            if (error is failure or isinstance(error, LostFileError)) and (
+                lost := self.put_aside_lost(files)
+            ):
+                raise lost from error
+            raise
+
+    def put_aside_lost(self, suspects: Sequence[LakeFile]) -> LostFileError | None:
+        """Reads each file whole, sets aside those that are lost, and returns the error that says so."""
+        contents = ((file, whole_content(self.lake, file.name, file.byte_count)) for file in suspects)
+        lost = {file: fault for file, fault in contents if isinstance(fault, str)}
+        if not lost:
+            return None
+        with self.catalog.write() as connection:
+            for file, fault in lost.items():
+                put_aside(connection, file, fault)
+        file, fault = next(iter(lost.items()))
+        return LostFileError(f"The lake file {file.name} is {fault}.")
 
     def read(
         self,
@@ -110,23 +140,13 @@ def new_file(
     last_day: date | None = None,
     built_from: str | None = None,
     tier: int = 0,
+    created_at_ms: int | None = None,
 ) -> LakeFile:
     """Describes a file under a name that was never used and never will be again."""
-    now = now_ms()
+    now = created_at_ms or now_ms()
     parts = [str(first_day)] if first_day and not last_day else []
     parts += [f"shard{shard:02}"] if shard is not None else []
-    name = f"{dataset}/{'_'.join([*parts, str(now), os.urandom(6).hex()])}.parquet"
+    name = f"{dataset}/{'_'.join([*parts, str(now), os.urandom(6).hex()])}-{checksum(content)}.parquet"
     return LakeFile(
         name, dataset, shard, first_day, last_day or first_day, rows, len(content), built_from, tier, now
     )
-
-
-def _diagnosis(files: Sequence[LakeFile], paths: Sequence[str], error: BaseException) -> StorageError:
-    for file, path in zip(files, paths, strict=True):
-        if not os.path.exists(path):
-            return StorageError(f"The lake file {file.name} is missing.")
-        try:
-            pl.read_parquet(path, glob=False, hive_partitioning=False)
-        except _READ_ERRORS:
-            return StorageError(f"The lake file {file.name} is damaged.")
-    return StorageError(f"A query over the lake failed: {error}")

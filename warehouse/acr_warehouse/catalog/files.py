@@ -7,6 +7,7 @@ from itertools import islice
 from typing import NamedTuple, TypeVar
 
 import sqlalchemy as sa
+from sqlalchemy.dialects import postgresql, sqlite
 
 from acr_warehouse.catalog.database import metadata
 from acr_warehouse.clock import now_ms
@@ -20,6 +21,9 @@ DAILY_SESSIONS = "daily_sessions"
 ARCHIVED_SUMMARIES = "archived_summaries"
 ARCHIVED_SESSIONS = "archived_sessions"
 ARCHIVED_IDS = "archived_ids"
+ARCHIVED = (ARCHIVED_SUMMARIES, ARCHIVED_SESSIONS, ARCHIVED_IDS)
+# What the pipeline cannot build again, in the order in which calls pass through.
+ORIGINAL = (LANDING, STAGED, RECEIPTS, *ARCHIVED)
 # The `retired_at_ms` of a file that the sweep has begun to delete.
 CONDEMNED = 0
 
@@ -114,19 +118,28 @@ def files_of_agents(
 
 
 def add_landing_file(connection: sa.Connection, file: LakeFile, agent_ids: Collection[str]) -> None:
-    connection.execute(files.insert(), file._asdict())
-    add_landing_agents(connection, file, agent_ids)
+    # Whoever compares the catalog with the lake at this moment may have listed it first.
+    if connection.execute(_insert_if_new(connection.dialect.name), file._asdict()).first():
+        add_landing_agents(connection, file, agent_ids)
 
 
 def add_landing_agents(connection: sa.Connection, file: LakeFile, agent_ids: Collection[str]) -> None:
-    connection.execute(
-        landing_agents.insert(), [{"file_name": file.name, "agent_id": agent} for agent in agent_ids]
-    )
+    if agent_ids:
+        connection.execute(
+            landing_agents.insert(), [{"file_name": file.name, "agent_id": agent} for agent in agent_ids]
+        )
+
+
+@lru_cache
+def _insert_if_new(dialect: str) -> sa.Executable:
+    insert = sqlite.insert(files) if dialect == "sqlite" else postgresql.insert(files)
+    return insert.on_conflict_do_nothing().returning(files.c.name)
 
 
 def add_draft(connection: sa.Connection, file: LakeFile) -> None:
     """A job's output starts out retired, so the sweep deletes it if the job dies before its swap."""
-    connection.execute(files.insert(), {**file._asdict(), "retired_at_ms": file.created_at_ms})
+    row = {**file._asdict(), "retired_at_ms": file.created_at_ms}
+    connection.execute(_insert_if_new(connection.dialect.name), row).all()
 
 
 def swap(
@@ -146,16 +159,26 @@ def swap(
     for names in in_chunks(file.name for file in replaced if file.dataset == LANDING):
         connection.execute(landing_agents.delete().where(landing_agents.c.file_name.in_(names)))
     for file in new:
-        is_queue = file.dataset in (LANDING, STAGED)
-        slot = None if is_queue else f"{file.dataset}/{file.first_day}/{file.shard}"
         change = files.update().where(files.c.name == file.name, files.c.retired_at_ms != CONDEMNED)
-        change = change.values(retired_at_ms=None, slot=slot)
+        change = change.values(retired_at_ms=None, slot=slot_of(file))
         try:
             is_published = connection.execute(change).rowcount == 1
         except sa.exc.IntegrityError:
             is_published = False
         if not is_published:
             raise StaleInputsError(f"Another job filled or swept this job's part of {file.dataset} first.")
+
+
+def slot_of(file: LakeFile) -> str | None:
+    return None if file.dataset in (LANDING, STAGED) else f"{file.dataset}/{file.first_day}/{file.shard}"
+
+
+def overlap(one: LakeFile, other: LakeFile) -> bool:
+    """Whether two files of calls can hold the same one."""
+    if not (one.first_day and one.last_day and other.first_day and other.last_day):
+        return False
+    share_agents = one.shard is None or other.shard is None or one.shard == other.shard
+    return share_agents and one.first_day <= other.last_day and other.first_day <= one.last_day
 
 
 def in_chunks(items: Iterable[_Item], size: int = 500) -> Iterable[list[_Item]]:

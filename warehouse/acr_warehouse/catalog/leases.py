@@ -14,7 +14,7 @@ import psutil
 import sqlalchemy as sa
 
 from acr_warehouse.catalog.database import Catalog, metadata, upsert
-from acr_warehouse.clock import now_ms
+from acr_warehouse.clock import HOUR_MS, now_ms
 from acr_warehouse.errors import StorageError
 
 LEASE_MS = 30_000
@@ -60,8 +60,10 @@ def _acquire(catalog: Catalog, name: str, token: str) -> bool:
     machine, now = socket.gethostname(), now_ms()
     with catalog.write() as connection:
         held = connection.execute(leases.select().where(leases.c.name == name)).first()
+        # One that ends far ahead was taken under a wrong clock, and would block its work until then.
         if held and (
-            held.expires_at_ms < now or (held.machine == machine and not psutil.pid_exists(held.pid))
+            not now <= held.expires_at_ms < now + HOUR_MS
+            or (held.machine == machine and not psutil.pid_exists(held.pid))
         ):
             connection.execute(leases.delete().where(leases.c.name == name, leases.c.token == held.token))
         claim = upsert(connection, leases).values(

@@ -1,26 +1,55 @@
 """Takes deleted agents' rows out of the lake, and expires agents that have gone quiet."""
 
 from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
 
 import polars as pl
 import sqlalchemy as sa
 
 from acr_warehouse.catalog.agents import ACTIVE, EXPIRED, agents
-from acr_warehouse.catalog.erasures import clear_rows, erasures
-from acr_warehouse.catalog.files import LANDING, LakeFile
+from acr_warehouse.catalog.erasures import clear_rows, delete_agent, erasures
+from acr_warehouse.catalog.files import ARCHIVED_IDS, LANDING, ORIGINAL, LakeFile
 from acr_warehouse.catalog.leases import lease
+from acr_warehouse.catalog.losses import (
+    INCOMPLETE,
+    MISSING,
+    UNSETTLED,
+    Loss,
+    forget_loss,
+    gaps,
+    list_losses,
+    note_loss,
+    set_aside,
+)
 from acr_warehouse.clock import DAY_MS, HOUR_MS, now_ms
+from acr_warehouse.errors import StorageError
+from acr_warehouse.integrity import whole_content
 from acr_warehouse.network.steps import POPULATION, STEPS
+from acr_warehouse.parquet import encode_compactly
 from acr_warehouse.publish import Draft, Outcome
+from acr_warehouse.recovery.catalog_file import DAMAGED_PREFIX
+from acr_warehouse.recovery.repair import reconciled, recovering
+from acr_warehouse.recovery.tombstones import write_tombstone
 from acr_warehouse.retention.sweep import sweep_retired
 from acr_warehouse.steps.running import run_step
 from acr_warehouse.tables.receipts import stage_landing
-from acr_warehouse.warehouse import Warehouse
+from acr_warehouse.warehouse import Warehouse, new_file
 
 AGENTS = "agents"
 IDLE_DAYS = 90
 # A request or a job that began before the deletion may still write the agent's rows for this long.
 _STANDING_MS = HOUR_MS
+
+
+def order_erasure(warehouse: Warehouse, agent_id: str) -> None:
+    """From now on nothing of the agent can be read, and the next run takes its rows out of the lake."""
+    with warehouse.catalog.write() as connection:
+        delete_agent(connection, agent_id)
+    # If the lake is away, the next run writes it.
+    with suppress(StorageError):
+        write_tombstone(warehouse, agent_id)
 
 
 def erase_deleted(warehouse: Warehouse, now: int) -> Outcome:
@@ -36,27 +65,35 @@ def erase_deleted(warehouse: Warehouse, now: int) -> Outcome:
             return outcome
         is_theirs = pl.col("agent_id").is_in([order.agent_id for order in orders])
         shards = {None, *(order.shard for order in orders)}
-        for file in warehouse.live_files():
+        # An archived day's ids go last, as in a fold: recovery pairs its files by that order.
+        for file in sorted(warehouse.live_files(), key=lambda file: file.dataset == ARCHIVED_IDS):
             if file.dataset != LANDING and file.shard in shards and _holds(warehouse, file, is_theirs):
                 outcome.rows_read += file.row_count
                 _rewrite(warehouse, file, ~is_theirs.fill_null(False))
+        _erase_set_aside(warehouse, orders, is_theirs)
         with warehouse.catalog.write() as connection:
             for order in orders:
                 clear_rows(connection, order.agent_id)
                 if order.requested_at_ms < now - _STANDING_MS:
+                    connection.execute(gaps.delete().where(gaps.c.agent_id == order.agent_id))
                     connection.execute(erasures.delete().where(erasures.c.agent_id == order.agent_id))
     return outcome
 
 
 def erase_now(warehouse: Warehouse) -> None:
     """For a laptop, whose next run may be weeks away. It skips the grace period that protects readers."""
-    stage_landing(warehouse)
-    erase_deleted(warehouse, now_ms())
+    recovering(warehouse, lambda: stage_landing(reconciled(warehouse)))
+    recovering(warehouse, lambda: erase_deleted(warehouse, now_ms()))
     # Tables across agents have no `agent_id` to erase by, and yet name the agent's targets.
     for step in STEPS:
         if step.group == POPULATION:
             run_step(warehouse, step)
-    sweep_retired(warehouse, now_ms() + 1, grace_minutes=0)
+    # Those steps can meet a damaged file, and its predecessors are then taken back with the agent's rows.
+    recovering(warehouse, lambda: stage_landing(reconciled(warehouse)))
+    recovering(warehouse, lambda: erase_deleted(warehouse, now_ms()))
+    sweep_retired(warehouse, now_ms() + DAY_MS, grace_minutes=0)
+    for path in warehouse.settings.home.glob(f"{DAMAGED_PREFIX}*"):
+        path.unlink()
 
 
 def expire_idle(warehouse: Warehouse, now: int) -> Outcome:
@@ -65,6 +102,43 @@ def expire_idle(warehouse: Warehouse, now: int) -> Outcome:
     with warehouse.catalog.write() as connection:
         expired = connection.execute(agents.update().where(is_idle).values(status=EXPIRED)).rowcount
     return Outcome(rows_written=Counter({AGENTS: expired}))
+
+
+def _erase_set_aside(warehouse: Warehouse, orders: Sequence[sa.Row[Any]], is_theirs: pl.Expr) -> None:
+    """No rows can be taken out of a damaged file, so it goes whole. Other agents keep their notice."""
+    with warehouse.catalog.read() as connection:
+        aside = list_losses(connection)
+        owners = {tuple(row) for row in connection.execute(sa.select(gaps.c.file_name, gaps.c.agent_id))}
+
+    def may_hold(loss: Loss, order: sa.Row[Any]) -> bool:
+        is_listed = loss.noticed_at_ms < order.requested_at_ms and loss.file.row_count > 0
+        if loss.file.dataset == LANDING and is_listed:
+            return (loss.file.name, order.agent_id) in owners
+        return loss.file.shard in (None, order.shard)
+
+    for loss in aside:
+        file = loss.file
+        if not any(may_hold(loss, order) for order in orders):
+            continue
+        content = whole_content(warehouse.lake, file.name, file.byte_count or None)
+        if loss.fault == INCOMPLETE and isinstance(content, bytes):
+            kept = pl.read_parquet(content).filter(~is_theirs)
+            if kept.height == file.row_count:
+                continue
+            content = encode_compactly(kept)
+            place: Any = {"shard": file.shard, "first_day": file.day, "created_at_ms": file.created_at_ms}
+            rest = new_file(file.dataset, kept.height, content, **place)
+            warehouse.lake.put(rest.name, content)
+            with warehouse.catalog.write() as connection:
+                note_loss(connection, rest, INCOMPLETE)
+        elif isinstance(content, bytes) and file.dataset in ORIGINAL:
+            continue  # A backup has just come. It is taken in, and erased from, by the next run.
+        warehouse.lake.delete(file.name)
+        with warehouse.catalog.write() as connection:
+            is_it = set_aside.c.name == file.name
+            connection.execute(set_aside.update().where(is_it).values(fault=MISSING))
+            if not list_losses(connection, is_it, UNSETTLED):
+                forget_loss(connection, file.name)
 
 
 def _holds(warehouse: Warehouse, file: LakeFile, is_theirs: pl.Expr) -> bool:

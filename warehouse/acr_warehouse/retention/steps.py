@@ -13,6 +13,7 @@ from acr_warehouse.catalog.files import (
 )
 from acr_warehouse.catalog.snapshots import purge_snapshots
 from acr_warehouse.publish import Outcome
+from acr_warehouse.recovery.repair import reconcile
 from acr_warehouse.retention import erase, sweep
 from acr_warehouse.retention.archive import archive
 from acr_warehouse.steps.definition import DAILY, Run, Step, Table
@@ -29,6 +30,7 @@ ERASE = Step(
     ),
     build=lambda run: erase.erase_deleted(run.warehouse, run.now),
     after=(STAGED,),
+    is_final=True,
 )
 
 ARCHIVE = Step(
@@ -58,6 +60,7 @@ ARCHIVE = Step(
     after=(RECEIPTS, DAILY_SUMMARIES, DAILY_SESSIONS),
     every_minutes=DAILY,
     is_sharded=True,
+    is_final=True,
 )
 
 EXPIRE = Step(
@@ -71,11 +74,14 @@ EXPIRE = Step(
     ),
     build=lambda run: erase.expire_idle(run.warehouse, run.now),
     every_minutes=DAILY,
+    is_final=True,
 )
 
 
 def _sweep(run: Run) -> Outcome:
-    deleted = sweep.sweep_retired(run.warehouse, run.now) + sweep.sweep_unlisted(run.warehouse, run.now)
+    # A retired file may be the last copy of rows whose live file is lost.
+    reconcile(run.warehouse)
+    deleted = sweep.sweep_retired(run.warehouse, run.now)
     with run.warehouse.catalog.write() as connection:
         purge_snapshots(connection, run.now)
     return Outcome(rows_written=Counter({_SWEPT: deleted}))
@@ -88,4 +94,5 @@ SWEEP = Step(
         Table(_SWEPT, "No table: counts the replaced files that were deleted after their grace period."),
     ),
     build=_sweep,
+    is_final=True,
 )

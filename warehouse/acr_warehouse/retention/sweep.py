@@ -1,13 +1,9 @@
-"""Deletes files that nothing reads any more."""
+"""Deletes the files that the catalog knows to be retired, and never any other."""
 
-import sqlalchemy as sa
-
-from acr_warehouse.catalog.files import CONDEMNED, LANDING, files, in_chunks
-from acr_warehouse.clock import DAY_MS, MINUTE_MS
+from acr_warehouse.catalog.files import CONDEMNED, files, in_chunks
+from acr_warehouse.clock import DAY_MS, MINUTE_MS, now_ms
 from acr_warehouse.settings import whole_number
 from acr_warehouse.warehouse import Warehouse
-
-_UNLISTED_GRACE_MS = 7 * DAY_MS
 
 
 def sweep_retired(warehouse: Warehouse, now: int, grace_minutes: int | None = None) -> int:
@@ -16,6 +12,9 @@ def sweep_retired(warehouse: Warehouse, now: int, grace_minutes: int | None = No
         grace_minutes = whole_number("ACR_GRACE_MINUTES", 30)
     is_due = files.c.retired_at_ms < now - grace_minutes * MINUTE_MS
     with warehouse.catalog.write() as connection:
+        # What was retired under a clock that ran ahead would otherwise stay until that date.
+        is_ahead = files.c.retired_at_ms > max(now, now_ms()) + DAY_MS
+        connection.execute(files.update().where(is_ahead).values(retired_at_ms=now_ms()))
         # Marked first, so that a very slow job can no longer publish a draft that is being deleted.
         condemn = files.update().where(is_due).values(retired_at_ms=CONDEMNED)
         names = list(connection.scalars(condemn.returning(files.c.name)))
@@ -25,17 +24,3 @@ def sweep_retired(warehouse: Warehouse, now: int, grace_minutes: int | None = No
         with warehouse.catalog.write() as connection:
             connection.execute(files.delete().where(files.c.name.in_(chunk)))
     return len(names)
-
-
-def sweep_unlisted(warehouse: Warehouse, now: int) -> int:
-    """Deletes landing files that a crash kept out of the catalog; they were never acknowledged.
-
-    No other unlisted file is touched: beside a lost or older catalog they are the user's only copy.
-    """
-    before = now - _UNLISTED_GRACE_MS
-    old = {name for name, written_ms in warehouse.lake.list_files(LANDING) if written_ms < before}
-    with warehouse.catalog.read() as connection:
-        unlisted = old - set(connection.scalars(sa.select(files.c.name).where(files.c.dataset == LANDING)))
-    for name in unlisted:
-        warehouse.lake.delete(name)
-    return len(unlisted)

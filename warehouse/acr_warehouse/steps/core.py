@@ -3,6 +3,7 @@
 from acr_warehouse.catalog.files import DAILY_SESSIONS, DAILY_SUMMARIES, RECEIPTS, STAGED
 from acr_warehouse.fields import FIELDS
 from acr_warehouse.lenses.registry import STORED_LENSES
+from acr_warehouse.recovery.repair import reconciled
 from acr_warehouse.steps.definition import Step, Table
 from acr_warehouse.tables import checks, schemas
 from acr_warehouse.tables.lens_tables import build_lens_tables
@@ -24,7 +25,7 @@ STAGE = Step(
             {checks.ROWS: "Every landed row is staged, unless its agent was deleted."},
         ),
     ),
-    build=lambda run: stage_landing(run.warehouse),
+    build=lambda run: stage_landing(reconciled(run.warehouse)),
 )
 
 MERGE = Step(

@@ -52,4 +52,6 @@ class Step:
     every_minutes: int = 15
     # Called once for each shard in use, perhaps by different workers.
     is_sharded: bool = False
+    # Removes things for good as they age, so its `now` does not follow a clock that has jumped ahead.
+    is_final: bool = False
     is_enabled: Callable[[], bool] = lambda: True

@@ -9,6 +9,8 @@ from acr_warehouse.catalog.agents import DELETED, agents
 from acr_warehouse.catalog.erasures import erasures
 from acr_warehouse.catalog.files import RECEIPTS, files
 from acr_warehouse.catalog.heartbeats import Heartbeat, read_heartbeats
+from acr_warehouse.catalog.losses import HAS_OPEN_GAP, set_aside
+from acr_warehouse.catalog.marks import REPAIRED_AT, read_marks
 from acr_warehouse.clock import MINUTE_MS, iso, now_ms
 from acr_warehouse.network.steps import POPULATION
 from acr_warehouse.steps.definition import DAILY, Step
@@ -18,14 +20,15 @@ from acr_warehouse.warehouse import Warehouse
 _SMALL_LAKE_ROWS = 200_000
 _SLACK_MS = 15 * MINUTE_MS
 # A job's status, worst first, with what it makes of the whole.
-_OVERALL = {"down": "down", "failed": "degraded", "stale": "stale", "pending": "ok", "ok": "ok"}
+_OVERALL = {"down": "down", "failed": "degraded", "stale": "stale", "pending": "pending", "ok": "ok"}
 
 
 def due_steps(warehouse: Warehouse, steps: Sequence[Step] = STEPS, now: int | None = None) -> list[Step]:
-    """Those that have not succeeded in their present interval, however many were slept through."""
+    """Those that have not succeeded in their present interval, or since a repair."""
     now = now or now_ms()
     with warehouse.catalog.read() as connection:
         beats = read_heartbeats(connection)
+        repaired_at = read_marks(connection).get(REPAIRED_AT, 0)
 
     early = early_steps(warehouse)
 
@@ -33,7 +36,8 @@ def due_steps(warehouse: Warehouse, steps: Sequence[Step] = STEPS, now: int | No
         beat, interval = beats.get(step.name), (15 if step in early else step.every_minutes) * MINUTE_MS
         if not step.is_enabled():
             return True
-        return not beat or (beat.succeeded_at_ms or 0) // interval != now // interval
+        succeeded_at = (beat.succeeded_at_ms if beat else None) or 0
+        return succeeded_at // interval != now // interval or succeeded_at < repaired_at <= now
 
     return [step for step in scheduled_steps(warehouse, steps) if is_due(step)]
 
@@ -66,6 +70,7 @@ def pipeline_health(warehouse: Warehouse, now: int | None = None) -> dict[str, A
         beats = read_heartbeats(connection)
         span = sa.select(sa.func.min(agents.c.created_at_ms), sa.func.max(agents.c.last_active_at_ms))
         first_agent_ms, last_data_ms = connection.execute(span.where(agents.c.status != DELETED)).one()
+        unfilled = connection.scalar(sa.select(sa.func.count()).select_from(set_aside).where(HAS_OPEN_GAP))
     # Steps that only the Dagster side defines, such as the crawlers, are known by their heartbeats.
     intervals = {step.name: step.every_minutes for step in STEPS if step.is_enabled()}
     intervals |= {name: beat.every_minutes for name, beat in beats.items() if name not in intervals}
@@ -74,12 +79,20 @@ def pipeline_health(warehouse: Warehouse, now: int | None = None) -> dict[str, A
         for name, minutes in intervals.items()
     ]
     worst = min((job["status"] for job in jobs), key=list(_OVERALL).index)
-    return {"status": _OVERALL[worst], "jobs": jobs, "last_data_observed_at": iso(last_data_ms)}
+    return {
+        "status": "degraded" if unfilled and worst != "down" else _OVERALL[worst],
+        "jobs": jobs,
+        "set_aside_files": unfilled,
+        "last_data_observed_at": iso(last_data_ms),
+    }
 
 
 def _job(
     name: str, every_minutes: int, beat: Heartbeat | None, expected_since: int, now: int
 ) -> dict[str, Any]:
+    if beat and beat.ran_at_ms > now + _SLACK_MS:
+        # It ran under a clock that was ahead, which says nothing about the present.
+        beat, expected_since = None, now
     succeeded_at = beat.succeeded_at_ms if beat else None
     intervals_late = (now - (succeeded_at or expected_since) - _SLACK_MS) / (every_minutes * MINUTE_MS)
     if intervals_late > 4:

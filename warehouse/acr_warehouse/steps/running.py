@@ -12,6 +12,8 @@ from acr_warehouse.catalog.heartbeats import Heartbeat, write_heartbeat
 from acr_warehouse.clock import now_ms
 from acr_warehouse.errors import StaleInputsError
 from acr_warehouse.publish import Outcome
+from acr_warehouse.recovery.repair import recovering
+from acr_warehouse.retention.believed_time import believed_now
 from acr_warehouse.settings import whole_number
 from acr_warehouse.steps.definition import Run, Step
 from acr_warehouse.warehouse import Warehouse
@@ -30,14 +32,18 @@ def run_step(
     parts: int = 1,
 ) -> Outcome:
     """Works on one of `parts` equal shares of the shards."""
+    if now is None:
+        # Every step reads the clock this way, so the first reading comes before the first heartbeat.
+        believed = believed_now(warehouse)
+        now = believed if step.is_final else now_ms()
     with warehouse.catalog.read() as connection:
         shards = shards_in_use(connection) if step.is_sharded else [0]
-    runs = [Run(warehouse, now or now_ms(), shard, days) for shard in shards if shard % parts == part]
+    runs = [Run(warehouse, now, shard, days) for shard in shards if shard % parts == part]
     outcome = Outcome()
     # While one shard is in Python or waits for storage, another can use the engines.
     threads = whole_number("ACR_PIPELINE_THREADS", min(2, os.cpu_count() or 1))
     with ThreadPoolExecutor(threads, "shard") as pool:
-        for done in pool.map(lambda run: _until_current(step, run), runs):
+        for done in pool.map(lambda run: recovering(warehouse, lambda: _until_current(step, run)), runs):
             outcome.add(done)
     if outcome.failed_checks:
         # The offending rows are private, so they go to a file of the operator's and not to Dagster.

@@ -14,7 +14,7 @@ from acr_warehouse.catalog.files import ARCHIVED_IDS, LANDING, RECEIPTS, STAGED,
 from acr_warehouse.catalog.leases import lease
 from acr_warehouse.clock import DAY_MS
 from acr_warehouse.fields import SCHEMA
-from acr_warehouse.merge import KEY, MERGED_BY, merge_copies
+from acr_warehouse.merge import KEY, MERGED_BY, are_related, ids_in, merge_copies
 from acr_warehouse.publish import Draft, Outcome
 from acr_warehouse.reading import STARTED, filled, near, with_columns_of, without_archived
 from acr_warehouse.tables import checks
@@ -89,21 +89,25 @@ def _merge_day(warehouse: Warehouse, shard: int, day: date, staged: list[LakeFil
     nearby = near(warehouse.live_files(RECEIPTS, ARCHIVED_IDS, shard=shard), staged)
     archived_ids = [file for file in nearby if file.dataset == ARCHIVED_IDS]
     arrived = without_archived(warehouse, warehouse.read(staged, SCHEMA), archived_ids)
-    # The day before or after is rewritten only if it holds a copy of what arrived.
-    stored = [
-        file
-        for file in nearby
-        if file.dataset == RECEIPTS and (file.day == day or _holds_a_copy(warehouse, file, arrived))
-    ]
+    days = [file for file in nearby if file.dataset == RECEIPTS]
+    stored = [file for file in days if file.day == day]
     copies = pl.concat([warehouse.read(stored, SCHEMA), arrived])
+    # The day before or after is rewritten only if it may hold a copy.
+    beside = [
+        f
+        for f in days
+        if f.day != day and are_related(warehouse.read([f], SCHEMA, columns=list(MERGED_BY)), copies)
+    ]
+    stored += beside
+    copies = pl.concat([warehouse.read(beside, SCHEMA), copies])
     merged = merge_copies(filled(copies, *MERGED_BY).rechunk())
     draft = Draft(warehouse)
     draft.outcome.rows_read = copies.height
     for its_day, rows in _by_day(merged):
         file = draft.write(RECEIPTS, with_columns_of(SCHEMA, rows), shard=shard, first_day=its_day)
         draft.check(RECEIPTS, checks.SCHEMA, checks.wrong_columns(warehouse, file, SCHEMA))
-    written = warehouse.read(draft.files, SCHEMA, columns=KEY)
-    draft.check(RECEIPTS, checks.ROWS, checks.lost_or_doubled(copies.select(KEY), written))
+    written = warehouse.read(draft.files, SCHEMA, columns=[*KEY, "sightings"])
+    draft.check(RECEIPTS, checks.ROWS, checks.lost_or_doubled(ids_in(copies), ids_in(written)))
     return draft.publish([*staged, *stored], read=[file for file in nearby if file not in stored])
 
 
@@ -114,8 +118,3 @@ def _by_day(rows: pl.DataFrame) -> Iterator[tuple[date, pl.DataFrame]]:
     keys = rows.select(DAY, agent, STARTED, "receipt_id").with_row_index()
     for (day,), of_day in keys.group_by("day"):
         yield day, rows[of_day.sort("agent_id", STARTED, "receipt_id")["index"]]
-
-
-def _holds_a_copy(warehouse: Warehouse, file: LakeFile, arrived: pl.DataFrame) -> bool:
-    ids = warehouse.read([file], SCHEMA, columns=["receipt_id"])["receipt_id"]
-    return ids.hash().is_in(arrived["receipt_id"].hash().implode()).any()

@@ -8,6 +8,7 @@ down_revision = "1"
 
 
 def upgrade() -> None:
+    _add_recovery()
     op.create_table(
         "members",
         sa.Column("name", sa.String(), nullable=False),
@@ -20,3 +21,47 @@ def upgrade() -> None:
     op.add_column("agents", sa.Column("member", sa.String()))
     op.add_column("agents", sa.Column("evicted_at_ms", sa.BigInteger()))
     op.add_column("agents", sa.Column("second_key", sa.String()))
+
+
+def _add_recovery() -> None:
+    op.create_table(
+        "set_aside",
+        sa.Column("name", sa.String(), nullable=False),
+        sa.Column("dataset", sa.String(), nullable=False),
+        sa.Column("shard", sa.Integer()),
+        sa.Column("first_day", sa.Date()),
+        sa.Column("last_day", sa.Date()),
+        sa.Column("row_count", sa.BigInteger(), nullable=False),
+        sa.Column("byte_count", sa.BigInteger(), nullable=False),
+        sa.Column("built_from", sa.String()),
+        sa.Column("tier", sa.Integer(), nullable=False),
+        sa.Column("created_at_ms", sa.BigInteger(), nullable=False),
+        sa.Column("fault", sa.String(), nullable=False),
+        sa.Column("noticed_at_ms", sa.BigInteger(), nullable=False),
+        sa.Column("expected_rows", sa.BigInteger()),
+        sa.PrimaryKeyConstraint("name", name="pk_set_aside"),
+    )
+    op.create_table(
+        "gaps",
+        sa.Column("file_name", sa.String(), nullable=False),
+        sa.Column("agent_id", sa.String(), nullable=False),
+        sa.Column("lost_calls", sa.BigInteger()),
+        sa.Column("held_before", sa.BigInteger()),
+        sa.Column("held", sa.BigInteger()),
+        sa.Column("revision", sa.BigInteger()),
+        sa.Column("is_resent", sa.Boolean(), nullable=False),
+        sa.Column("is_open", sa.Boolean(), nullable=False),
+        sa.PrimaryKeyConstraint("file_name", "agent_id", name="pk_gaps"),
+    )
+    op.create_table(
+        "epochs",
+        sa.Column("agent_id", sa.String(), nullable=False),
+        sa.Column("epoch", sa.String(), nullable=False),
+        sa.PrimaryKeyConstraint("agent_id", name="pk_epochs"),
+    )
+    op.create_table(
+        "marks",
+        sa.Column("name", sa.String(), nullable=False),
+        sa.Column("value", sa.BigInteger(), nullable=False),
+        sa.PrimaryKeyConstraint("name", name="pk_marks"),
+    )
