@@ -10,14 +10,16 @@ import msgspec
 
 from acr_residue import __version__, settings
 from acr_residue.errors import ResidueError, cause
+from acr_residue.files import temp
 from acr_residue.files.scope import WORKSPACE, alias_of, exact_path, shown
 from acr_residue.model.records import Entry, Report, Running
 from acr_residue.model.requests import Begin, GetReport
 from acr_residue.reports import render
+from acr_residue.reports.evidence import take_baseline
 from acr_residue.reports.summary import Summary, View, candidate_id, moment
 from acr_residue.storage.store import FORMAT_VERSION
 from acr_residue.tasks.kept import Shelf
-from acr_residue.tasks.observer import open_task, resolve
+from acr_residue.tasks.observer import new_task, resolve
 
 VERDICT_CODES = {"CLEAN": 0, "RESIDUE_REMAINS": 3, "UNCERTAIN": 4}
 PAGE = 40
@@ -30,16 +32,27 @@ def run(shelf: Shelf, options: Namespace) -> int:
     command = options.command
     runner.adopt_orphans()
     program = shown(os.fsencode(os.path.basename(command[0])))[:256] or "command"
-    task, baseline = open_task(_begin_request(options, program), "run", os.getpid())
-    label = shelf.keep(task, baseline)
-    del baseline  # It can be large, and the command may run for hours.
+    task = new_task(_begin_request(options, program), "run", os.getpid())
+    lent = None if options.keep_tmpdir else temp.lend(task.scope)
     try:
-        code, interrupted = runner.run(command, task.observation_id, options.settle)
-    except OSError as error:
-        shelf.observer.forget(label.handle)
-        print(f"acr-residue: cannot run {render.printable(command[0])}: {cause(error)}", file=sys.stderr)
-        return 127 if isinstance(error, FileNotFoundError) else 126
-    view, summary = _latest(shelf.observer.end(label.handle, interrupted), GetReport(limit=PAGE))
+        label = shelf.keep(task, take_baseline(task.scope))
+        variables = temp.variables(lent) if lent else {}
+        try:
+            code, interrupted = runner.run(command, task.observation_id, variables, options.settle)
+        except OSError as error:
+            shelf.observer.forget(label.handle)
+            print(f"acr-residue: cannot run {render.printable(command[0])}: {cause(error)}", file=sys.stderr)
+            return 127 if isinstance(error, FileNotFoundError) else 126
+        # From here on the folder may hold what the command left, or serve a process that it left.
+        used, lent = lent, None
+    finally:
+        if lent:
+            temp.take_back(task.scope, lent)
+    report = shelf.observer.end(label.handle, interrupted)
+    if used and not report.running and not any(entry.path.startswith(used.alias) for entry in report.entries):
+        temp.take_back(task.scope, used)
+    view = View(report)
+    summary = view.summary(GetReport(limit=PAGE))
     # Standard output stays the command's own.
     print(render.report_text(view, summary), file=sys.stderr)
     if summary.verdict != "CLEAN":
@@ -53,10 +66,8 @@ def session_begin(shelf: Shelf, options: Namespace) -> int:
 
 
 def session_end(shelf: Shelf, options: Namespace) -> int:
-    if report := shelf.end_session(options.session):
-        view = View(report, len(report.revisions) - 1)
-        if line := render.card_line(view, bool(report.revisions[-1].limitations)):
-            print(line)
+    if (report := shelf.end_session(options.session)) and (line := render.card_line(View(report))):
+        print(line)
     return 0
 
 
@@ -88,10 +99,15 @@ def plan(shelf: Shelf, options: Namespace) -> int:
     candidates: list[Entry | Running] = [*report.running, *report.entries]
     by_id = {candidate_id(report, candidate): candidate for candidate in candidates}
     items = []
-    for group in _latest(report, GetReport(limit=EVERYTHING))[1].candidates:
+    for group in View(report).summary(GetReport(limit=EVERYTHING)).candidates:
         if group.change in ("modified", "deleted") or group.current_status == "NOW_TRACKED":
             continue
-        resolved = resolve(report, by_id[group.id])
+        try:
+            resolved = resolve(report, by_id[group.id])
+        except ResidueError as error:
+            # Its old path would now name something else, which must not be put up for removal.
+            items.append(f"- [ ] {group.kind}: {render.subject(group)} (no exact path: {error})")
+            continue
         if resolved.current_status != "NO_LONGER_PRESENT":
             note = render.STATES.get(resolved.current_status)
             where = resolved.exact_path or render.subject(group)
@@ -166,20 +182,16 @@ def _report(shelf: Shelf, name: str | None, verify: bool) -> Report:
     return observer.verify(label.handle) if verify and not kept.is_open else observer.report(label.handle)
 
 
-def _latest(report: Report, query: GetReport) -> tuple[View, Summary]:
-    view = View(report, len(report.revisions) - 1)
-    return view, view.summary(query)
-
-
 def _print(report: Report, options: Namespace) -> Summary:
     query = GetReport(limit=EVERYTHING if options.all or options.json else PAGE)
     if options.open:
         query.group_id = candidate_id(report, _directory(report, options.open))
-    view, summary = _latest(report, query)
+    view = View(report)
+    summary = view.summary(query)
     if options.json:
         print(json.dumps(msgspec.to_builtins(summary), indent=2))
     else:
-        print(render.report_text(view, summary))
+        print(render.report_text(view, summary, options.all))
     return summary
 
 
@@ -188,7 +200,8 @@ def _directory(report: Report, path: str) -> Entry:
     alias = path.rstrip("/")
     if "://" not in path:
         scope = report.task.scope
-        found = alias_of(scope, os.path.normpath(os.path.join(exact_path(scope, WORKSPACE), path)))
+        whole = os.path.normpath(os.path.join(exact_path(scope, WORKSPACE), path))
+        found = alias_of(scope, whole) or alias_of(scope, os.path.realpath(whole))
         if found is None:
             raise ResidueError(f"{path} is outside the observed roots")
         alias = shown(found)

@@ -13,6 +13,7 @@ import msgspec
 
 from acr_residue import __version__, commands, settings
 from acr_residue.errors import ResidueError
+from acr_residue.model.requests import schema_of
 from acr_residue.reports.render import printable
 from acr_residue.storage.store import Store
 from acr_residue.tasks.kept import Shelf
@@ -78,10 +79,22 @@ def build_parser() -> ArgumentParser:
         command.set_defaults(handler=handler)
         return command
 
-    run = add("run", commands.run, "Run a command, then report what it left behind.")
+    run = add(
+        "run",
+        commands.run,
+        "Run a command, then report on standard error what it left behind.\n"
+        "SIGTERM and SIGHUP are relayed to it, and its failure's exit code is passed on.",
+    )
     _add_scope(run, workspace_required=False)
     run.add_argument("--fail-on-residue", action="store_true", help="exit 3 on residue, 4 if uncertain")
-    run.add_argument("--settle", type=_seconds, default=1.0, metavar="SECONDS", help="wait for exits (1)")
+    run.add_argument(
+        "--settle",
+        type=_seconds,
+        default=1.0,
+        metavar="SECONDS",
+        help="time for leftover processes to exit or open a port (1)",
+    )
+    run.add_argument("--keep-tmpdir", action="store_true", help="give the command no TMPDIR of its own")
     run.add_argument("command", nargs=REMAINDER, metavar="-- COMMAND")
 
     add("list", commands.list_kept, "List the observed sessions and runs.")
@@ -99,36 +112,57 @@ def build_parser() -> ArgumentParser:
     handle = add("handle", commands.print_handle, "Print the owner handle of a session or run, as JSON.")
     handle.add_argument("name", nargs="?", help="a listed name or a session id (default: the latest)")
 
-    begin = add("session begin", commands.session_begin, "Start observing an agent session. For hooks.")
+    begin = add(
+        "session begin",
+        commands.session_begin,
+        "Start observing an agent session. For hooks.\n"
+        "A repeat keeps the first baseline. After an end, it starts a new observation. "
+        "If the host dies, the next show or check ends the session.",
+    )
     _add_scope(begin, workspace_required=True)
     begin.add_argument(
         "--host-pid", type=_pid, metavar="PID", help="the agent host, if it is not an ancestor"
     )
-    end = add("session end", commands.session_end, "End a session, and print a line if it left anything.")
+    end = add(
+        "session end",
+        commands.session_end,
+        "End a session, and print a line if it left anything.\nA repeat looks again.",
+    )
     for session in (begin, end):
-        session.add_argument("--session", required=True, type=_session_id, metavar="ID")
+        session.add_argument("--session", required=True, type=_session_id, metavar="ID", help="any id")
 
     add("mcp", _serve, "Serve the MCP tools on standard input and output.")
-    add("doctor", commands.doctor, "Check the store and the process table.")
+    add("doctor", commands.doctor, "Check the store and the process table. Exit 1 on a problem.")
     for operation in OPERATIONS:
         if operation.verb:
             first, _, rest = operation.description.partition(". ")
             text = (
                 f"JSON: {first.rstrip('.')}.\n{rest} Reads one JSON value on standard input, and prints one."
             )
-            add(operation.verb, _call, text).set_defaults(operation=operation)
+            command = add(operation.verb, _call, text)
+            command.set_defaults(operation=operation)
+            command.add_argument(
+                "--schema", action="store_true", help="print the input's JSON Schema instead"
+            )
     return parser
 
 
 def _add_scope(parser: ArgumentParser, workspace_required: bool) -> None:
-    parser.add_argument("--workspace", default=".", required=workspace_required, metavar="DIR")
-    parser.add_argument("--temp-root", action="append", default=[], metavar="DIR", help="also observe DIR")
-    parser.add_argument("--ignore", action="append", default=[], metavar="PATTERN", help="as in .gitignore")
+    parser.add_argument(
+        "--workspace", default=".", required=workspace_required, metavar="DIR", help="the project"
+    )
+    parser.add_argument(
+        "--temp-root", action="append", default=[], metavar="DIR", help="also observe DIR (repeatable)"
+    )
+    parser.add_argument(
+        "--ignore", action="append", default=[], metavar="PATTERN", help="as in .gitignore (repeatable)"
+    )
 
 
 def _add_name(parser: ArgumentParser) -> None:
     text = (
-        "a listed name, a session id, or - to read an owner handle from standard input (default: the latest)"
+        "a listed name, a session id, or - to read an owner handle from standard input "
+        "(default: the latest in this directory, or else of all)"
     )
     parser.add_argument("name", nargs="?", help=text)
 
@@ -159,7 +193,10 @@ def _serve(shelf: Shelf, _: Namespace) -> int:
 
 
 def _call(shelf: Shelf, options: Namespace) -> int:
-    result = options.operation.call(Connection(shelf.observer, lasting=False), _read_json())
+    if options.schema:
+        result = schema_of(options.operation.request)
+    else:
+        result = options.operation.call(Connection(shelf.observer, lasting=False), _read_json())
     print(json.dumps(result, indent=2))
     return 0
 

@@ -5,13 +5,13 @@ from typing import Any
 
 import anyio
 import anyio.to_thread
-import msgspec
 from mcp import types
 from mcp.server import Server, ServerRequestContext
 from mcp.server.stdio import stdio_server
 
 from acr_residue import __version__
 from acr_residue.errors import ResidueError
+from acr_residue.model.requests import schema_of
 from acr_residue.tasks.observer import Observer
 from acr_residue.tasks.operations import OPERATIONS, Connection, Operation
 
@@ -61,23 +61,11 @@ def serve(observer: Observer) -> None:
 
 
 def _tool(name: str, operation: Operation) -> types.Tool:
-    schema = msgspec.json.schema(operation.request)
     return types.Tool(
         name=name,
         description=operation.description,
-        input_schema=_inlined(schema, schema["$defs"]),
+        input_schema=schema_of(operation.request),
         annotations=types.ToolAnnotations(
             read_only_hint=operation.read_only, destructive_hint=False, open_world_hint=False
         ),
     )
-
-
-def _inlined(node: Any, definitions: dict[str, Any]) -> Any:
-    """A tool's schema must be an object at the top, and not every host follows references."""
-    if isinstance(node, list):
-        return [_inlined(item, definitions) for item in node]
-    if not isinstance(node, dict):
-        return node
-    if "$ref" in node:
-        return _inlined(definitions[node["$ref"].rpartition("/")[2]], definitions)
-    return {key: _inlined(value, definitions) for key, value in node.items() if key != "title"}

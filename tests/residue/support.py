@@ -1,12 +1,15 @@
 """Drivers for the real CLI and the real MCP server, and the processes that tests leave behind."""
 
+import atexit
 import json
 import os
 import subprocess
 import sys
+import tempfile
 import time
 from contextlib import contextmanager
 from datetime import UTC, datetime
+from functools import cache
 from pathlib import Path
 
 import psutil
@@ -17,15 +20,32 @@ from tests.support.mcp_client import connected
 
 RESIDUE = [sys.executable, "-m", "acr_residue"]
 # The same program, with its clock moved by the seconds in the file that CLOCK_FILE names.
-WITH_CLOCK = [
-    sys.executable,
-    "-c",
-    "import os, pathlib, sys, time\n"
-    "real, clock = time.time, pathlib.Path(os.environ['CLOCK_FILE'])\n"
-    "time.time = lambda: real() + float(clock.read_text())\n"
-    "from acr_residue.main import main\n"
-    "sys.exit(main())",
-]
+CLOCKED = """
+import os, pathlib, sys, time
+real, clock = time.time, pathlib.Path(os.environ['CLOCK_FILE'])
+time.time = lambda: real() + float(clock.read_text())
+from acr_residue.main import main
+sys.exit(main())
+"""
+WITH_CLOCK = [sys.executable, "-c", CLOCKED]
+# Imports are most of a command's time. This does them once, and forks a process for each command.
+FORKER = """
+import json, os, sys
+import acr_residue.main
+for line in sys.stdin:
+    arguments, environment, cwd, streams = json.loads(line)
+    if not (pid := os.fork()):
+        break
+    print(os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]), flush=True)
+else:
+    sys.exit()
+for descriptor, path in enumerate(streams):
+    os.dup2(os.open(path, os.O_RDWR), descriptor)
+os.environ.clear()
+os.environ.update(environment)
+os.chdir(cwd)
+sys.argv[1:] = arguments
+"""
 LISTENER = (
     "import socket, sys\n"
     "server = socket.create_server(('127.0.0.1', 0))\n"
@@ -48,12 +68,41 @@ def denied():
     return pytest.raises(RefusedError, match=r"^access denied$")
 
 
+@cache
+def forker():
+    process = subprocess.Popen(
+        [sys.executable, "-c", FORKER + CLOCKED],
+        cwd="/",
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        text=True,
+    )
+    atexit.register(process.communicate)
+    return process
+
+
+def forked(arguments, environment, cwd, text):
+    with tempfile.TemporaryDirectory() as folder:
+        streams = [Path(folder, name) for name in ("in", "out", "err")]
+        for path, content in zip(streams, (text, "", ""), strict=True):
+            path.write_bytes(content.encode())
+        print(
+            json.dumps([arguments, environment, cwd, streams], default=str), file=forker().stdin, flush=True
+        )
+        code = int(forker().stdout.readline())
+        return subprocess.CompletedProcess(
+            arguments, code, *(path.read_text("utf-8") for path in streams[1:])
+        )
+
+
 class Account:
     """A temporary home with its own store and clock."""
 
     def __init__(self, base):
         self.home, self.store, self.clock = base / "home", base / "store", base / "clock"
+        self.temp = base.resolve() / "tmp"
         self.home.mkdir()
+        self.temp.mkdir()
         self.set_clock(0)
         self.env = {
             name: value for name, value in os.environ.items() if not name.startswith(("ACR_", "GIT_"))
@@ -63,13 +112,18 @@ class Account:
             "USERPROFILE": str(self.home),
             "ACR_RESIDUE_HOME": str(self.store),
             "CLOCK_FILE": str(self.clock),
+            "TMPDIR": str(self.temp),
         }
 
     def set_clock(self, seconds_ahead):
         self.clock.write_text(str(seconds_ahead))
 
     def cli(self, *arguments, cwd=None, text="", prefix=()):
-        command = [*prefix, *WITH_CLOCK, *map(str, arguments)]
+        arguments = list(map(str, arguments))
+        # `run` hands on its own start-up environment, so it needs a start of its own.
+        if hasattr(os, "fork") and not prefix and arguments[:1] != ["run"]:
+            return forked(arguments, self.env, cwd or self.home, text)
+        command = [*prefix, *WITH_CLOCK, *arguments]
         return subprocess.run(
             command, env=self.env, cwd=cwd or self.home, input=text, capture_output=True, encoding="utf-8"
         )

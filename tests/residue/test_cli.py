@@ -52,19 +52,31 @@ def test_usage_and_settings_errors(account):
 def verbs(parser, path=()):
     groups = [action.choices for action in parser._actions if isinstance(action.choices, dict)]
     if not groups:
-        yield " ".join(path), [flag for action in parser._actions[1:] for flag in action.option_strings]
+        yield (
+            " ".join(path),
+            {
+                action.option_strings[0]: action.help
+                for action in parser._actions[1:]
+                if action.option_strings
+            },
+        )
     for name, child in (groups[0] if groups else {}).items():
         yield from verbs(child, (*path, name))
 
 
-def test_the_manual_names_every_command_flag_tool_and_setting():
+def test_the_manual_or_the_help_explains_every_command_flag_tool_and_setting(account):
     source = "".join(path.read_text(encoding="utf-8") for path in (ROOT / "residue").rglob("*.py"))
     names = set(re.findall(r"ACR_[A-Z_]*(?:HOME|RESIDUE_[A-Z_]+)", source))
     names |= {operation.tool for operation in OPERATIONS if operation.tool}
-    names |= {field for operation in OPERATIONS for field in operation.request.__struct_fields__}
-    for verb, flags in verbs(build_parser()):
-        names |= {verb, *flags}
-    assert {"session begin", "--fail-on-residue", "ACR_RESIDUE_MAX_ENTRIES"} <= names
+    for operation in filter(lambda operation: operation.verb, OPERATIONS):
+        schema = json.loads(account.cli(*operation.verb.split(), "--schema").stdout)
+        assert tuple(schema["properties"]) == operation.request.__struct_fields__
+    flags = {}
+    for verb, own in verbs(build_parser()):
+        names.add(verb)
+        flags |= own
+    assert {"session begin", "--fail-on-residue", "ACR_RESIDUE_MAX_ENTRIES"} <= names | flags.keys()
+    assert [flag for flag, text in flags.items() if not text] == []
     assert [name for name in names if f"`{name}" not in MANUAL] == []
 
 
@@ -85,6 +97,7 @@ def test_the_demo_prints_what_the_manual_shows(account, tmp_path, adopt):
         adopt(pid_file.read_text())
 
     def steady(line):
+        line = re.sub(r"(?<= )/\S+", "PATH", line)
         return re.sub(r"\b[0-9a-f]{8}\b|(?<=PID )\d+|(?<=:)\d{4,5}|\d+ B", "N", line)
 
     assert list(map(steady, done.stdout.decode().splitlines())) == list(map(steady, expected))

@@ -1,4 +1,5 @@
 import json
+import shutil
 import signal
 import subprocess
 import sys
@@ -73,9 +74,11 @@ def test_input_output_and_arguments_pass_through(account, workspace):
 
 @pytest.mark.parametrize("locale", [{}, {"LC_CTYPE": "C"}, {"LC_CTYPE": "C.UTF-8"}])
 def test_the_command_gets_the_callers_environment_and_only_the_marker(account, workspace, locale):
-    account.env = {name: account.env[name] for name in ("PATH", "HOME", "ACR_RESIDUE_HOME", "CLOCK_FILE")}
+    names = ("PATH", "HOME", "ACR_RESIDUE_HOME", "CLOCK_FILE", "TMPDIR")
+    account.env = {name: account.env[name] for name in names}
     account.env |= locale
-    seen = dict(line.split("=", 1) for line in account.cli("run", "env", cwd=workspace).stdout.splitlines())
+    printed = account.cli("run", "--keep-tmpdir", "env", cwd=workspace).stdout
+    seen = dict(line.split("=", 1) for line in printed.splitlines())
     assert seen.pop("ACR_RESIDUE_RUN")
     assert seen == account.env
 
@@ -83,7 +86,8 @@ def test_the_command_gets_the_callers_environment_and_only_the_marker(account, w
 def test_a_hangup_under_nohup_interrupts_nothing(account, workspace):
     script = "sleep 0.2; kill -HUP $PPID"
     done = account.cli("run", "--", "sh", "-c", script, cwd=workspace, prefix=["nohup"])
-    assert (done.returncode, done.stderr) == (0, "Nothing left behind in the observed roots.\n")
+    report = done.stderr.partition("\nObserved: ")[0]
+    assert (done.returncode, report) == (0, "Nothing left behind in the observed roots.\n")
 
 
 def test_a_missing_command_leaves_no_record(account, workspace):
@@ -92,7 +96,7 @@ def test_a_missing_command_leaves_no_record(account, workspace):
         127,
         "acr-residue: cannot run ./missing: no such file or directory\n",
     )
-    assert account.records() == []
+    assert account.records() == list(account.temp.iterdir()) == []
     assert account.cli("run", "--").returncode == 2
 
 
@@ -114,6 +118,28 @@ def test_a_cancelled_job_still_reports_and_blames_no_neighbour(account, workspac
     assert report.startswith("Left behind: 1 file\nThe task was interrupted")
 
 
+# The real command, signalled at the moment at which it starts its child.
+SIGNALLED = """
+import os, signal, subprocess, sys
+class Popen(subprocess.Popen):
+    def __init__(self, command, **options):
+        super().__init__(command, **options)
+        if command[0] == "sleep":
+            print(self.pid, flush=True)
+            os.kill(os.getpid(), signal.SIGTERM)
+subprocess.Popen = Popen
+from acr_residue.main import main
+sys.exit(main())
+"""
+
+
+def test_a_job_cancelled_as_it_starts_takes_its_command_along(account, workspace):
+    command = [sys.executable, "-c", SIGNALLED, "run", "sleep", "5"]
+    with subprocess.Popen(command, cwd=workspace, env=account.env, stdout=subprocess.PIPE) as runner:
+        pid = int(runner.stdout.readline())
+        assert (runner.wait(), has_exited(pid)) == (143, True)
+
+
 def test_a_killed_runner_yields_a_report_later(account, workspace, adopt):
     runner, pid = start(account, workspace)
     adopt(pid)
@@ -133,7 +159,8 @@ def test_names_cannot_control_the_terminal(account, workspace):
 def test_opening_a_directory_and_the_plan(account, workspace):
     write(workspace, "old")
     script = "mkdir -p out/deep; printf abc > out/a; touch out/deep/b extra; echo more >> old"
-    assert str(workspace) not in account.cli("run", "--", "sh", "-c", script, cwd=workspace).stderr
+    report = account.cli("run", "--", "sh", "-c", script, cwd=workspace).stderr
+    assert [line.split()[0] for line in report.splitlines() if str(workspace) in line] == ["Observed:"]
     assert account.cli("show", "--open", "out/").stdout.splitlines()[2:4] == [
         "  created  workspace://out/a  (3 B)",
         "  created  workspace://out/deep/  (1 entry, 0 B)",
@@ -142,6 +169,29 @@ def test_opening_a_directory_and_the_plan(account, workspace):
     assert "outside the observed roots" in account.cli("show", "--open", "../out").stderr
     (workspace / "extra").unlink()
     assert account.cli("plan").stdout.splitlines()[1:] == [f"- [ ] directory: {workspace}/out"]
+
+
+def test_the_plan_goes_on_past_a_parent_that_became_a_symlink(account, workspace, tmp_path):
+    write(tmp_path, "project/out/old", "elsewhere/new")
+    account.cli("run", "touch", "out/new", "top", cwd=workspace)
+    (workspace / "out").rename(tmp_path / "aside")
+    (workspace / "out").symlink_to(tmp_path / "elsewhere")
+    lost, kept = account.cli("plan").stdout.splitlines()[1:]
+    assert lost.startswith("- [ ] file: workspace://out/new (no exact path: ")
+    assert kept == f"- [ ] file: {workspace}/top"
+
+
+def test_a_project_below_a_symlink(account, workspace):
+    above, moved = workspace / "above", workspace / "moved"
+    (above / "inner").mkdir(parents=True)
+    account.cli("run", "mkdir", "-p", "out/deep", cwd=above / "inner")
+    (workspace / "link").symlink_to(above)
+    assert "workspace://out/deep/" in account.cli("show", "--open", workspace / "link/inner/out").stdout
+    above.rename(moved)
+    above.symlink_to(moved)
+    assert account.cli("plan").stdout.splitlines()[1:] == [f"- [ ] directory: {moved}/inner/out"]
+    shutil.rmtree(moved / "inner/out")
+    assert account.cli("check").returncode == 0
 
 
 def test_ignore_rules_match_accents_in_any_locale_and_form(account, workspace):

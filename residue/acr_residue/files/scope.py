@@ -1,6 +1,6 @@
 """Roots: which are allowed, their aliases, and the ignore rules that apply in them."""
 
-import codecs
+import json
 import os
 import stat
 from collections.abc import Callable
@@ -94,9 +94,15 @@ def root_state(root: Root) -> Literal["same", "missing", "replaced", "unreadable
     return "same" if stat.S_ISDIR(found.st_mode) and _inode(found) == root.inode else "replaced"
 
 
-def is_reached_directly(directory: str) -> bool:
-    """False once a symlink on the way would lead somewhere else."""
-    return os.path.normcase(os.path.realpath(directory)) == os.path.normcase(directory)
+def reached_directly(scope: Scope, alias: bytes) -> str | None:
+    """A directory's exact path, or None if a replaced root or a symlink now leads somewhere else."""
+    root = root_of(scope, alias)
+    state = root_state(root)
+    # A folder above the root may have moved and left a symlink. The root is then still the same one.
+    base = os.path.realpath(root.path) if state == "same" else root.path
+    path = os.path.normpath(os.fsdecode(os.path.join(base, alias.removeprefix(root.alias))))
+    is_direct = os.path.normcase(os.path.realpath(path)) == os.path.normcase(path)
+    return path if is_direct and state in ("same", "missing") else None
 
 
 def _inode(found: os.stat_result) -> int:
@@ -145,8 +151,7 @@ def _ignore_file(workspace: Root) -> list[str]:
             return []
         content = path.read_bytes()
         # Windows PowerShell's `>` writes UTF-16.
-        is_utf16 = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-        text = content.decode("utf-16" if is_utf16 else "utf-8-sig")
+        text = content.decode(json.detect_encoding(content))
     except OSError as error:
         raise ResidueError(f"cannot read {IGNORE_FILE}: {cause(error)}") from None
     except UnicodeDecodeError:

@@ -1,6 +1,6 @@
 """What is stored: format 1. A later release must still read all of this, so add fields with defaults.
 
-Paths are bytes, because file names need not be valid text. Apart from `Root.path` they are aliases,
+Paths are bytes, because file names need not be valid text. Outside `Scope` they are aliases,
 such as `workspace://build/a.o`. Times are seconds since the epoch.
 """
 
@@ -9,6 +9,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+# "touched" is new or edited: with no baseline there, nobody can tell which.
 Change = Literal["created", "modified", "deleted", "touched"]
 Level = Literal["BASELINE_OBSERVED", "RECEIPT_BOUND", "EVENT_BOUND", "INFERRED", "UNATTRIBUTED"]
 Origin = Literal["task", "session", "run", "retrospective"]
@@ -23,8 +24,8 @@ class State(IntEnum):
     """A candidate's `current_status`. Each revision stores one byte of it for each candidate."""
 
     PRESENT = 0
-    CHANGED_SINCE_REPORT = 1
-    ACTIVE_REFERENCE = 2
+    CHANGED_SINCE_REPORT = 1  # Inode, size, mode, mtime or ctime differs; at first sight, from the baseline.
+    ACTIVE_REFERENCE = 2  # The same process runs, or still listens there.
     NO_LONGER_PRESENT = 3
     UNKNOWN = 4
     NOW_TRACKED = 5
@@ -41,6 +42,8 @@ class Scope(Struct):
     ignore: list[str]
     max_entries: int
     max_seconds: float
+    # The system's temporary folder, unless a root holds it. See `files.temp`.
+    shared_temp: bytes | None = None
 
 
 class Listing(Struct, array_like=True, frozen=True, gc=False):
@@ -58,6 +61,7 @@ class Snapshot(Struct):
     # Each git work tree, with the commit it was on (empty if none).
     repositories: dict[bytes, str] = {}
     limitations: list[str] = []
+    shared_names: set[bytes] | None = None
 
 
 class Entry(Struct, array_like=True, gc=False):
@@ -68,6 +72,13 @@ class Entry(Struct, array_like=True, gc=False):
     mtime_ns: int
     ctime_ns: int
     mode: int
+
+
+class Apart(Struct, array_like=True):
+    """Something that is listed but is no candidate. A directory's path ends in a slash."""
+
+    path: bytes
+    size: int | None = None
 
 
 class Port(Struct, frozen=True):
@@ -149,6 +160,9 @@ class Revision(Struct):
     limitations: list[str]
     excluded: dict[str, int]
     digest: str = ""
+    caches: list[Apart] = []
+    # By name in `Scope.shared_temp`.
+    arrivals: list[Apart] = []
 
 
 class Report(Struct):

@@ -1,9 +1,9 @@
 """The arguments of every operation. They give both the validation and the MCP tools' schemas."""
 
 from datetime import datetime
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, json
 
 from acr_residue.model.records import Change
 
@@ -36,6 +36,12 @@ class NamedProcess(Strict, kw_only=True):
 
 
 class Event(Strict, kw_only=True):
+    """Links candidates to a command or receipt, and never adds or removes a file candidate.
+
+    Times are in UTC, and event_id is unique in its batch. Paths or aliases lie in the roots, and outputs may
+    be relative. cleanup_attempted marks an output that is still there with a conflict.
+    """
+
     schema_version: Literal["agent-task-event/2.0"]
     task_id: Id
     event_id: Id
@@ -65,7 +71,10 @@ class ScopeRequest(Strict, kw_only=True):
 
 class Begin(ScopeRequest, kw_only=True):
     observation_mode: Literal["GUIDED", "MANAGED", "RETROSPECTIVE"] = "GUIDED"
-    recovery_profile: Literal["RECOVERABLE", "EPHEMERAL"] = "RECOVERABLE"
+    recovery_profile: Annotated[
+        Literal["RECOVERABLE", "EPHEMERAL"],
+        Meta(description="An EPHEMERAL task has no handle, and ends with its MCP connection"),
+    ] = "RECOVERABLE"
 
 
 class Access(Strict, kw_only=True):
@@ -114,3 +123,19 @@ class Inspect(Strict, kw_only=True):
     started_at: Time | None = None
     ended_at: Time | None = None
     events: Events = []
+
+
+def schema_of(request: type[Struct]) -> Any:
+    schema = json.schema(request)
+    return _inlined(schema, schema["$defs"])
+
+
+def _inlined(node: Any, definitions: dict[str, Any]) -> Any:
+    """A tool's schema must be an object at the top, and not every host follows references."""
+    if isinstance(node, list):
+        return [_inlined(item, definitions) for item in node]
+    if not isinstance(node, dict):
+        return node
+    if "$ref" in node:
+        return _inlined(definitions[node["$ref"].rpartition("/")[2]], definitions)
+    return {key: _inlined(value, definitions) for key, value in node.items() if key != "title"}

@@ -27,19 +27,23 @@ def adopt_orphans() -> None:
             raise ResidueError("this system does not let Residue follow processes that detach")
 
 
-def run(command: list[str], observation_id: str, settle_seconds: float) -> tuple[int, bool]:
+def run(
+    command: list[str], observation_id: str, variables: dict[str, str], settle_seconds: float
+) -> tuple[int, bool]:
     """The command's exit code as a shell would give it, and whether a signal cut it short."""
     marker = f"{os.environ.get(RUN_MARKER, '')} {observation_id}".strip()
     # Windows finds `npm.cmd` only by its full name.
     program = shutil.which(command[0]) or command[0] if sys.platform == "win32" else command[0]
-    environment = _callers_environment() | {RUN_MARKER: marker}
-    child = subprocess.Popen([program, *command[1:]], env=environment, close_fds=False)
-    received = []
+    environment = _callers_environment() | variables | {RUN_MARKER: marker}
+    child: subprocess.Popen[bytes] | None = None
+    received, early = [], []
 
     def relay(number: int, _: object) -> None:
         received.append(number)
+        if child is None:
+            early.append(number)
         # A terminal sends Ctrl-C to the command itself.
-        if number != signal.SIGINT and child.returncode is None:
+        elif number != signal.SIGINT and child.returncode is None:
             with suppress(OSError):
                 os.kill(child.pid, number)
 
@@ -48,6 +52,10 @@ def run(command: list[str], observation_id: str, settle_seconds: float) -> tuple
     heeded = [number for number in numbers if signal.getsignal(number) != signal.SIG_IGN]
     handlers = {number: signal.signal(number, relay) for number in heeded}
     try:
+        # Started only now, so that no signal can end Residue and leave the command running.
+        child = subprocess.Popen([program, *command[1:]], env=environment, close_fds=False)
+        for number in early:
+            os.kill(child.pid, number)
         code = _wait(child)
     finally:
         for number, handler in handlers.items():

@@ -9,18 +9,20 @@ from dataclasses import dataclass, field
 
 import msgspec
 
-from acr_residue.files import changes, git
+from acr_residue.files import caches, changes, git, temp
 from acr_residue.files.scan import stat_of, take_snapshot
-from acr_residue.files.scope import (
-    WORKSPACE,
-    exact_path,
-    is_reached_directly,
-    parent_of,
-    root_of,
-    root_state,
-    shown,
+from acr_residue.files.scope import WORKSPACE, parent_of, reached_directly, root_state, shown
+from acr_residue.model.records import (
+    Apart,
+    Entry,
+    Report,
+    ReportStatus,
+    Revision,
+    Scope,
+    Snapshot,
+    State,
+    Task,
 )
-from acr_residue.model.records import Entry, Report, ReportStatus, Revision, Scope, Snapshot, State, Task
 from acr_residue.processes.attribution import Attribution
 from acr_residue.processes.process_table import running_state
 
@@ -39,12 +41,15 @@ class FileEvidence:
     tracked: set[bytes] = field(default_factory=set)
     limitations: list[str] = field(default_factory=list)
     excluded: dict[str, int] = field(default_factory=dict)
+    caches: list[Apart] = field(default_factory=list)
+    arrivals: list[Apart] = field(default_factory=list)
     lost_root: bool = False
 
 
 def take_baseline(scope: Scope) -> Snapshot:
     snapshot = take_snapshot(scope, scope.roots, "at the start")
     git.note_commits(scope, snapshot)
+    snapshot.shared_names = temp.names_in(scope.shared_temp)
     return snapshot
 
 
@@ -65,10 +70,12 @@ def look_at_files(task: Task, baseline: Snapshot | None) -> FileEvidence:
     else:
         entries = changes.differences(baseline, snapshot, task.started_at)
         evidence.limitations += baseline.limitations
+        evidence.arrivals = temp.arrivals(scope, baseline)
     entries = changes.without_ignored(scope, entries)
     evidence.tracked, git_limitations = git.tracked_paths(scope, baseline or snapshot, entries)
     evidence.limitations += snapshot.limitations + git_limitations
-    evidence.entries = [entry for entry in entries if entry.path not in evidence.tracked]
+    untracked = [entry for entry in entries if entry.path not in evidence.tracked]
+    evidence.entries, evidence.caches = caches.set_apart(untracked)
     if tracked := sum(entry.path in evidence.tracked and not stat.S_ISDIR(entry.mode) for entry in entries):
         evidence.excluded["tracked_files"] = tracked
     return evidence
@@ -107,7 +114,10 @@ def add_revision(report: Report, files: FileEvidence) -> None:
 
     excluded = files.excluded | dict(attribution.excluded)
     limitations += attribution.limitations
-    revision = Revision(time.time(), entry_states, running_states, limitations, excluded)
+    revision = Revision(time.time(), entry_states, running_states, limitations, excluded, caches=files.caches)
+    # What has reached the shared folder since the end cannot be the task's.
+    at_end = {one.path for one in (report.revisions[0].arrivals if report.revisions else files.arrivals)}
+    revision.arrivals = [one for one in files.arrivals if one.path in at_end]
     _append(report, revision, [new_entries, new_running])
 
 
@@ -118,21 +128,20 @@ class EntryLookup:
         self._scope = scope
         self._directories: dict[bytes, str | None] = {}
 
-    def directory(self, alias: bytes) -> str | None:
-        """A directory's exact path, or None if a replaced root or a symlink now leads elsewhere."""
-        if alias not in self._directories:
-            path = exact_path(self._scope, alias)
-            is_sound = root_state(root_of(self._scope, alias)) in ("same", "missing")
-            self._directories[alias] = path if is_sound and is_reached_directly(path) else None
-        return self._directories[alias]
+    def path(self, entry: Entry) -> str | None:
+        """Its exact path, or None if a replaced root or a symlink now leads elsewhere."""
+        parent = parent_of(entry.path)
+        if parent not in self._directories:
+            self._directories[parent] = reached_directly(self._scope, parent)
+        directory = self._directories[parent]
+        return directory and directory + os.sep + os.fsdecode(entry.path[len(parent) :])
 
     def state(self, entry: Entry, tracked: set[bytes]) -> State:
-        parent = parent_of(entry.path)
-        directory = self.directory(parent)
-        if directory is None:
+        path = self.path(entry)
+        if path is None:
             return State.UNKNOWN
         try:
-            now = stat_of(os.lstat(directory + os.sep + os.fsdecode(entry.path[len(parent) :])))
+            now = stat_of(os.lstat(path))
         except (FileNotFoundError, NotADirectoryError):
             return State.NO_LONGER_PRESENT
         except OSError:

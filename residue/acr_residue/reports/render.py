@@ -1,9 +1,11 @@
 """Reports as text for a person."""
 
+from acr_residue.files.scope import shown
 from acr_residue.model.records import Port
-from acr_residue.reports.summary import Group, Summary, Totals, View
+from acr_residue.reports.summary import Group, Summary, Totals, Uncounted, View
 
 CARD_PORTS = 3
+APART_ROWS = 5
 WHY = {
     "receipt": "named by an event with a receipt",
     "event": "named by an event",
@@ -33,7 +35,7 @@ def printable(text: str) -> str:
     return "".join(char if char.isprintable() else char.encode("unicode_escape").decode() for char in text)
 
 
-def card_line(view: View, is_partial: bool) -> str:
+def card_line(view: View) -> str:
     """Such as `Left behind: 3 files · 1 process on :8080`, or nothing."""
     totals = view.totals()
     parts = []
@@ -49,19 +51,24 @@ def card_line(view: View, is_partial: bool) -> str:
         parts.append(_count(totals.processes, "process", "processes") + (f" on {ports}" if ports else ""))
     if not parts:
         return ""
-    return "Left behind: " + " · ".join(parts) + (" (partial evidence)" if is_partial else "")
+    return "Left behind: " + " · ".join(parts) + (" (partial evidence)" if view.is_partial() else "")
 
 
-def report_text(view: View, summary: Summary) -> str:
-    lines = [HEADLINES.get(summary.verdict) or card_line(view, bool(summary.limitations))]
+def report_text(view: View, summary: Summary, in_full: bool = False) -> str:
+    lines = [HEADLINES.get(summary.verdict) or card_line(view)]
     if summary.status in CAVEATS:
         lines.append(CAVEATS[summary.status])
     if summary.candidates:
         lines += ["", *(_row(group, summary.revision) for group in summary.candidates)]
-    if hidden := summary.candidate_total - len(summary.candidates):
-        lines.append(f"  … and {hidden:,} more (`acr-residue show --all`)")
-    if notes := _notes(summary.totals, summary.excluded) + [f"Limitation: {x}" for x in summary.limitations]:
-        lines += ["", *notes]
+    lines += _more(summary.candidate_total - len(summary.candidates))
+    rows, shared = None if in_full else APART_ROWS, shown(view.scope.shared_temp or b"")
+    lines += _apart("Caches, not counted:", summary.caches[:rows], summary.cache_total)
+    heading = f"New in {shared}, from this task or another program, not counted:"
+    lines += _apart(heading, summary.shared_temp[:rows], summary.shared_temp_total)
+    lines += ["", *_notes(summary.totals, summary.excluded)]
+    lines += [f"Limitation: {limitation}" for limitation in summary.limitations]
+    roots = [f"{shown(root.alias)} is {shown(root.path)}" for root in view.scope.roots]
+    lines.append("Observed: " + " · ".join(roots + ([f"new names in {shared}"] if shared else [])))
     return "\n".join(map(printable, lines))
 
 
@@ -90,6 +97,17 @@ def _row(group: Group, revision: int) -> str:
     details += group.conflicts
     row = f"  {group.change or group.kind:<9}{subject(group)}"
     return row + (f"  ({', '.join(details)})" if details else "")
+
+
+def _apart(heading: str, listed: list[Uncounted], total: int) -> list[str]:
+    rows = [
+        f"  {one.path}" + ("" if one.size_bytes is None else f"  ({_size(one.size_bytes)})") for one in listed
+    ]
+    return ["", heading, *rows, *_more(total - len(listed))] if total else []
+
+
+def _more(hidden: int) -> list[str]:
+    return [f"  … and {hidden:,} more (`acr-residue show --all`)"] if hidden else []
 
 
 def _notes(totals: Totals, excluded: dict[str, int]) -> list[str]:

@@ -57,6 +57,11 @@ class Group(Struct, kw_only=True, omit_defaults=True):
     conflicts: list[str] = []
 
 
+class Uncounted(Struct, omit_defaults=True):
+    path: str
+    size_bytes: int | None = None
+
+
 class Totals(Struct):
     """The first four are what is left behind. The rest count entries that were not the task's to remove."""
 
@@ -87,6 +92,11 @@ class Summary(Struct, kw_only=True, omit_defaults=True):
     ignore: list[str] = []
     totals: Totals
     excluded: dict[str, int] = {}
+    # Neither kind bears on the status or the verdict. Each list stops at the page's limit.
+    cache_total: int = 0
+    caches: list[Uncounted] = []
+    shared_temp_total: int = 0
+    shared_temp: list[Uncounted] = []
     candidate_total: int
     candidates: list[Group]
     next_cursor: str | None = None
@@ -128,11 +138,14 @@ def find_candidate(report: Report, wanted: str) -> Entry | Running:
 
 
 class View:
-    """One revision of a report."""
+    """One revision of a report, by default the latest."""
 
-    def __init__(self, report: Report, number: int) -> None:
+    def __init__(self, report: Report, number: int | None = None) -> None:
+        if number is None:
+            number = len(report.revisions) - 1
         if not 0 <= number < len(report.revisions):
             raise AccessDeniedError
+        self.scope = report.task.scope
         self._report = report
         self._number = number
         self._revision = report.revisions[number]
@@ -143,7 +156,8 @@ class View:
             for output in claim.outputs:
                 self._claims[output].append(claim)
 
-    def summary(self, query: GetReport) -> Summary:
+    def summary(self, query: GetReport | None = None) -> Summary:
+        query = query or GetReport()
         report, revision = self._report, self._revision
         running, clusters = self._running(query), self._clusters(query)
         count = len(running) + len(clusters)
@@ -169,6 +183,10 @@ class View:
             ignore=report.task.scope.ignore,
             totals=totals,
             excluded=revision.excluded,
+            cache_total=len(revision.caches),
+            caches=[Uncounted(shown(one.path), one.size) for one in revision.caches[: query.limit]],
+            shared_temp_total=len(revision.arrivals),
+            shared_temp=[Uncounted(shown(one.path), one.size) for one in revision.arrivals[: query.limit]],
             candidate_total=count,
             candidates=page,
             next_cursor=f"{self._number}:{stop}" if stop < count else None,
@@ -194,6 +212,9 @@ class View:
         totals.processes = len(active) - totals.ports
         totals.unknown = (states + self._revision.running_states).count(State.UNKNOWN)
         return totals
+
+    def is_partial(self) -> bool:
+        return bool(self._revision.limitations)
 
     def active(self) -> list[Running]:
         pairs = zip(self._report.running, self._revision.running_states, strict=False)

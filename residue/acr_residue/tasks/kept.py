@@ -16,9 +16,10 @@ from acr_residue.model.records import Origin, Report, Snapshot, Task
 from acr_residue.model.requests import Begin
 from acr_residue.processes import bystanders
 from acr_residue.processes.process_table import ProcessTable
+from acr_residue.reports.evidence import take_baseline
 from acr_residue.storage.capability import new_handle
 from acr_residue.storage.store import Header, decrypt, encrypt
-from acr_residue.tasks.observer import Observer, open_task
+from acr_residue.tasks.observer import Observer, new_task
 
 SEAL_PURPOSE = b"kept handle"
 
@@ -85,7 +86,8 @@ class Shelf:
             raise ResidueError(f"--host-pid: there is no process {host_pid}")
         if self._refresh_session(request.task_id, host_pid):
             return
-        task, baseline = open_task(request, "session", host_pid)
+        task = new_task(request, "session", host_pid)
+        baseline = take_baseline(task.scope)
         with self._store.locked():
             if not self._refresh_session(request.task_id, host_pid):
                 self.keep(task, baseline)

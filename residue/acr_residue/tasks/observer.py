@@ -11,7 +11,7 @@ from msgspec import Struct
 
 from acr_residue import settings
 from acr_residue.errors import AccessDeniedError, ResidueError
-from acr_residue.files import scope
+from acr_residue.files import scope, temp
 from acr_residue.model.records import (
     Delegation,
     Entry,
@@ -44,14 +44,15 @@ class Resolved(Struct, omit_defaults=True):
     port: Port | None = None
 
 
-def open_task(request: Begin, origin: Origin = "task", host_pid: int | None = None) -> tuple[Task, Snapshot]:
-    """Take the baseline. Nothing is stored until `Observer.save`."""
+def new_task(request: Begin, origin: Origin = "task", host_pid: int | None = None) -> Task:
+    """Nothing is stored until `Observer.save`."""
     declared = scope.declare(request)
+    declared.shared_temp = temp.shared_folder(declared)
     # Residue may be installed in the workspace, where a late import must not write a cache file.
     sys.dont_write_bytecode = True
     task = Task(_observation_id(), request.task_id, request.observation_mode, origin, declared, time.time())
     task.bystanders = bystanders.survey(host_pid)
-    return task, evidence.take_baseline(declared)
+    return task
 
 
 def resolve(report: Report, candidate: Entry | Running) -> Resolved:
@@ -61,9 +62,9 @@ def resolve(report: Report, candidate: Entry | Running) -> Resolved:
         state = running_state(candidate)
         return Resolved(identifier, state.name, process=process_view(candidate), port=candidate.port)
     lookup = evidence.EntryLookup(report.task.scope)
-    if lookup.directory(scope.parent_of(candidate.path)) is None:
+    if (exact := lookup.path(candidate)) is None:
         raise ResidueError("the root was replaced, or a symlink now leads this path somewhere else")
-    path = os.fsencode(scope.exact_path(report.task.scope, candidate.path))
+    path = os.fsencode(exact)
     resolved = Resolved(identifier, lookup.state(candidate, set()).name)
     try:
         resolved.exact_path = path.decode()

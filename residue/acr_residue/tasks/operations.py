@@ -9,14 +9,10 @@ import msgspec
 
 from acr_residue.errors import AccessDeniedError, ResidueError
 from acr_residue.model import requests
-from acr_residue.model.records import Report
+from acr_residue.reports.evidence import take_baseline
 from acr_residue.reports.summary import Summary, View, find_candidate, moment
 from acr_residue.storage.capability import has_role, new_handle
-from acr_residue.tasks.observer import Observer, Resolved, open_task, resolve
-
-
-def latest_summary(report: Report) -> Summary:
-    return View(report, len(report.revisions) - 1).summary(requests.GetReport())
+from acr_residue.tasks.observer import Observer, Resolved, new_task, resolve
 
 
 class Connection:
@@ -38,7 +34,8 @@ class Connection:
         if is_ephemeral and not self._lasting:
             raise ResidueError("an EPHEMERAL task needs the MCP server, which keeps its handle in memory")
         handle = new_handle("owner")
-        task, baseline = open_task(request)
+        task = new_task(request)
+        baseline = take_baseline(task.scope)
         self._observer.save(handle, task, baseline)
         result: dict[str, object] = {
             "observation_id": task.observation_id,
@@ -65,17 +62,17 @@ class Connection:
         return {"accepted": True, "event_count": len(request.events)}
 
     def end(self, request: requests.Access) -> Summary:
-        return latest_summary(self._observer.end(self._handle(request)))
+        return View(self._observer.end(self._handle(request))).summary()
 
     def inspect(self, request: requests.Inspect) -> Summary:
         scope, started_at, ended_at = request.scope, request.started_at, request.ended_at
         if request.grant_handle and not (scope or started_at or ended_at):
-            return latest_summary(self._observer.inspect(request.grant_handle, request.events))
+            return View(self._observer.inspect(request.grant_handle, request.events)).summary()
         if request.grant_handle or not (scope and started_at and ended_at):
             raise ResidueError("give either grant_handle, or all of scope, started_at and ended_at")
         grant = requests.Grant(scope=scope, started_at=started_at, ended_at=ended_at, events=request.events)
         handle, _ = self._observer.grant(grant)
-        summary = latest_summary(self._observer.inspect(handle, request.events))
+        summary = View(self._observer.inspect(handle, request.events)).summary()
         summary.owner_handle = handle
         return summary
 
@@ -83,7 +80,7 @@ class Connection:
         return View(self._observer.report(self._handle(request)), request.revision).summary(request)
 
     def verify(self, request: requests.Access) -> Summary:
-        return latest_summary(self._observer.verify(self._handle(request)))
+        return View(self._observer.verify(self._handle(request))).summary()
 
     def delegate(self, request: requests.Delegate) -> dict[str, object]:
         return {"executor_handle": self._observer.delegate(self._handle(request), request)}
