@@ -54,19 +54,23 @@ def flaky_way_to_s3(monkeypatch, troubles):
         def relay(self):
             trouble = troubles.pop(0) if troubles else None
             body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-            status, content = 503, b"<Error><Code>SlowDown</Code></Error>"
-            if trouble != "busy":
+            status, content, etag = 503, b"<Error><Code>SlowDown</Code></Error>", ""
+            if any("checksum" in name.lower() for name in self.headers):  # As R2 and GCS do.
+                status, content = 400, b"<Error><Code>InvalidArgument</Code></Error>"
+            elif trouble != "busy":
                 upstream = http.client.HTTPConnection("127.0.0.1", shared(S3).port)
                 upstream.request(self.command, self.path, body, dict(self.headers))
                 response = upstream.getresponse()
                 status, content = response.status, response.read()
+                etag = response.getheader("ETag", "")
             self.send_response_only(status)
+            self.send_header("ETag", etag)
             self.send_header("Content-Length", len(content))
             self.send_header("Connection", "close")
             self.end_headers()
             self.wfile.write(content[:2] if trouble == "cut" else content)
 
-        do_GET = do_PUT = relay
+        do_GET = do_PUT = do_POST = relay
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as relay:
         threading.Thread(target=relay.serve_forever, args=(0.05,)).start()
@@ -103,6 +107,13 @@ def test_a_large_file_goes_in_parts(settings, tmp_path):
     head = shared(S3).client().head_object(Bucket=BUCKET, Key=key_of(settings, "large.parquet"))
     assert head["ETag"].endswith('-3"')
     assert read(open_lake(replace(settings, home=tmp_path)), "large.parquet") == content
+
+
+@pytest.mark.parametrize("size", [7, 17 * MEGABYTE])
+def test_a_store_that_refuses_checksum_headers(settings, monkeypatch, tmp_path, size):
+    with flaky_way_to_s3(monkeypatch, []):
+        open_lake(settings).put("a.parquet", bytes(size))
+        assert read(open_lake(replace(settings, home=tmp_path)), "a.parquet") == bytes(size)
 
 
 def test_a_busy_store_and_a_cut_download_are_tried_again(settings, monkeypatch, tmp_path):

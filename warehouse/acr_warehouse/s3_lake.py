@@ -16,13 +16,17 @@ from botocore.config import Config
 
 from acr_sdk.errors import ACRError
 from acr_warehouse.clock import to_ms
-from acr_warehouse.errors import StorageError
+from acr_warehouse.errors import LostFileError, StorageError
 from acr_warehouse.lake_cache import LakeCache
 from acr_warehouse.settings import Settings
 
 MULTIPART_FROM_BYTES = 16 * 1024 * 1024
 _ATTEMPTS = 3
 _PARALLEL_DOWNLOADS = 16
+# R2, GCS and others refuse the CRC32 that boto3 adds by default. The signature then covers the body.
+_PLAIN_UPLOADS = Config(
+    request_checksum_calculation="when_required", response_checksum_validation="when_required"
+)
 _CUT_SHORT = (exceptions.IncompleteReadError, exceptions.ResponseStreamingError)
 
 
@@ -40,7 +44,10 @@ class S3Lake:
             tcp_keepalive=True,
         )
         try:
-            self._client = boto3.session.Session().client("s3", config=config)
+            session = boto3.session.Session()
+            self._client = session.client("s3", config=config)
+            if ".amazonaws.com" not in self._client.meta.endpoint_url:
+                self._client = session.client("s3", config=config.merge(_PLAIN_UPLOADS))
         except (ValueError, exceptions.BotoCoreError) as error:
             raise ACRError(f"Cannot use the AWS settings for ACR_LAKE_URL: {error}") from error
         folder = hashlib.sha256(f"{bucket}/{prefix}".encode()).hexdigest()[:12]
@@ -107,7 +114,7 @@ class S3Lake:
                     shutil.copyfileobj(body, file, 1 << 20)
                 break
             except self._client.exceptions.NoSuchKey:
-                raise StorageError(f"The lake file {name} is missing.") from None
+                raise LostFileError(f"The lake file {name} is missing.") from None
             except _CUT_SHORT:
                 if attempt == _ATTEMPTS:
                     raise
