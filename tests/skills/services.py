@@ -93,6 +93,8 @@ class NpmRegistry(Service):
         self.packages = {}
         # A registry may give fewer results than were asked for.
         self.page_size = 250
+        # From this offset on, npm answers with the first page again.
+        self.repeats_from = 5250
 
     def publish(self, name, version, files, *, keyword="agent-skills", **dist):
         content = files if isinstance(files, bytes) else tarball(files)
@@ -118,6 +120,7 @@ class NpmRegistry(Service):
                 if request.query["text"] == f"keywords:{one.keyword}"
             ]
             start, size = int(request.query.get("from", 0)), int(request.query.get("size", 20))
+            start = start if start < self.repeats_from else 0
             return 200, {}, {"objects": found[start : start + min(size, self.page_size)], "total": len(found)}
         name, is_tarball, _ = request.path[1:].partition("/-/")
         # A scoped name's slash is escaped, except in a tarball's URL.

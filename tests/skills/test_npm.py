@@ -81,6 +81,26 @@ def test_an_empty_page_ends_the_search_whatever_its_total(npm, crawling):
     )
 
 
+def test_a_search_that_repeats_itself_ends_and_the_unseen_rest_stays(npm, crawling):
+    npm.page_size = 2
+    publish_each(npm, *"abcdefghi")
+    crawling.run("npm")
+    npm.repeats_from = 4
+
+    state = crawling.run("npm", DAY)
+
+    figures = [state[name] for name in ("status", "pages", "beyond_search_limit", "unchanged", "removed")]
+    assert figures == ["complete", 3, 5, 9, 0]
+    assert sorted(crawling.skills()) == list("abcdefghi")
+
+
+def test_a_skill_saved_with_cr_endings_has_the_hash_of_a_clean_one(npm, crawling):
+    text = skill_md("old-mac")
+    npm.publish("p", "1.0.0", {"SKILL.md": text.replace("\n", "\r")})
+    assert crawling.run("npm")["new"] == 1
+    assert crawling.skills()["old-mac"]["current_hash"] == hashlib.sha256(text.strip().encode()).hexdigest()
+
+
 def test_files_without_an_identity_are_rejected_and_counted_in_every_pass(npm, crawling):
     files = {
         "SKILL.md": skill_md("good"),

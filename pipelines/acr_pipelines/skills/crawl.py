@@ -1,4 +1,8 @@
-"""One run of a crawl. Each page and each location is one transaction, so a run may end anywhere."""
+"""One run of a crawl. Each page and each location is one transaction, so a run may end anywhere.
+
+A pass reads the search's pages, fetches each package or file whose version or blob id changed, and then asks
+with If-None-Match after those that no search listed. Only the source's own word removes a skill.
+"""
 
 import logging
 from collections import Counter
@@ -21,6 +25,7 @@ from acr_warehouse.skills.sources import PASS_INTERVAL_MS, is_enabled
 from acr_warehouse.steps.definition import Run
 
 logger = logging.getLogger("acr")
+# PARTIAL: the run's time was up, or a download is to be tried again. The next run resumes all but COMPLETE.
 COMPLETE, PARTIAL, RATE_LIMITED, FAILED = "complete", "partial", "rate_limited", "failed"
 # After this many runs a location is left out of the pass, which it would otherwise never let end.
 _MOST_FAILED_RUNS = 3

@@ -65,9 +65,14 @@ class Npm(Source):
         return [{"text": text.strip(), "from": 0} for text in self.query.split(";") if text.strip()]
 
     def search(self, search: Search) -> Page:
-        url = f"{self.fetcher.base_url}/-/v1/search?{urlencode({**search, 'size': _PAGE_SIZE})}"
+        query = {"text": search["text"], "from": search["from"], "size": _PAGE_SIZE}
+        url = f"{self.fetcher.base_url}/-/v1/search?{urlencode(query)}"
         results = self.fetcher.get(url, {"Accept": "application/json"}, MOST_JSON_BYTES).decoded(_Results)
         packages = [result.package for result in results.objects]
+        # Past about 5,250 results npm gives an earlier page again, known here by its first package.
+        firsts = search.get("firsts", [])
+        if packages and packages[0].name in firsts:
+            packages = []
         listed = [
             Location(
                 self.name,
@@ -81,7 +86,7 @@ class Npm(Source):
         counts = {"rejected.unusable_location": len(packages) - len(listed)}
         offset = search["from"] + len(packages)
         if packages and offset < min(results.total, _MOST_RESULTS):
-            return Page(listed, [{**search, "from": offset}], counts)
+            return Page(listed, [{**search, "from": offset, "firsts": [*firsts, packages[0].name]}], counts)
         return Page(listed, [], {**counts, "beyond_search_limit": max(0, results.total - offset)})
 
     def read(self, location: Location) -> Contents | Absent:

@@ -54,6 +54,8 @@ class _Loader(yaml.BaseLoader):
 
 def read_skill(content: bytes) -> SkillDocument:
     text = _decoded(content).replace("\r\n", "\n").strip()
+    if "\n" not in text:  # Beside LF, a stray CR is part of the text and so of its hash.
+        text = text.replace("\r", "\n")
     match = _FRONT_MATTER.match(text)
     if not match:
         raise RejectedSkillError("no_front_matter")
