@@ -51,10 +51,7 @@ def search_skills(
     limit: Limit = 20,
     offset: Count = 0,
 ) -> Response:
-    """Skills that match every word, those with signals first. `total` counts all the matches.
-
-    `q` is looked for in the name, package or path, description, author, category and tags.
-    """
+    """Skills that match every word, those with signals first. `total` counts all the matches."""
     if "min_scan_score" in request.query_params:
         raise invalid("min_scan_score: ACR does not scan skills, so none has a score.")
     filters = registry.Filters(
@@ -85,10 +82,7 @@ def crawl_sources(request: Request, server: ServerDep) -> Response:
 
 @router.get("/{skill_id}")
 def get_skill(request: Request, server: ServerDep, skill_id: Reference) -> Response:
-    """One skill, with its text, its versions, and the skills that share its name or package.
-
-    `skill_id` may also be any hash that it has had, or a name, which means the first one crawled.
-    """
+    """One skill, with its text, its versions, and the skills that share its name or package."""
     return _found(request, registry.detail(server.warehouse, skill_id))
 
 
