@@ -10,6 +10,7 @@ from msgspec import Meta, Struct
 
 from acr_hook import spool
 from acr_hook.database import read_note, set_aside, transaction, write_note
+from acr_hook.measures import apply_measures
 from acr_hook.percall.files import SPOOL_FORMAT
 from acr_hook.reading import decode_leniently
 from acr_hook.records import Call, Origin
@@ -53,6 +54,12 @@ class Event(Struct, gc=False):
     match_key: str | None = None
     # On an event without an id: the tool's full name, which the host leaves out of the call's own events.
     stands_for: str | None = None
+    # Shared by a call's end and an event without an id that has a truer duration (see `measures`).
+    measure_key: str | None = None
+    # From start to end, where that is more than `duration`.
+    span: int | None = None
+    # The call's turn has come, however long ago the model asked for it.
+    is_ready: bool = False
 
 
 _EVENT = msgspec.json.Decoder(Event)
@@ -107,6 +114,7 @@ def _read(segments: list[Path]) -> tuple[list[Event], list[tuple[bytes, str]]]:
 
 
 def _calls(db: sqlite3.Connection, events: list[Event]) -> list[Call]:
+    apply_measures(db, events)
     full_names = {event.tool: event.stands_for for event in events if event.id is None and event.stands_for}
     for short, full in full_names.items():
         write_note(db, f"tool:{short}", full)
@@ -120,7 +128,8 @@ def _calls(db: sqlite3.Connection, events: list[Event]) -> list[Call]:
         if is_own_tool(tool.target):
             continue
         origin = Origin(event.host, event.session, event.subagent, event.project, event.label, event.folders)
-        call = Call(event.id, origin, tool, event.at - (event.duration or 0), is_from_hook=True)
+        call = Call(event.id, origin, tool, event.at - (event.span or event.duration or 0), is_from_hook=True)
+        call.ready = event.at if event.is_ready else None
         if event.status is not None:
             call.end, call.duration = event.at, event.duration
             call.status, call.error_code = event.status, event.error_code

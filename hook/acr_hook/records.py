@@ -57,6 +57,8 @@ class Call(Struct, array_like=True, gc=False):
     is_id_loose: bool = False
     # The id that it came with, if another call had that already.
     shared_id: str | None = None
+    # The id that an earlier reading may have stored it under.
+    former_id: str | None = None
 
 
 class Turn(Struct, array_like=True, gc=False):

@@ -210,7 +210,8 @@ def test_geminis_events_have_no_ids_and_still_count_once(home, ships_between):
             friction()
     path = chat(jsonl([HEADER, gemini_message("m1", 1, "fine", "fine")]))
     end = fire(payload("SessionEnd", transcript_path=str(path)), "gemini-cli")
-    assert end.returncode == 0 and "2 tool calls" in json.loads(end.stdout)["systemMessage"]
+    start = fire(payload("SessionStart", session_id="s2"), "gemini-cli")
+    assert end.returncode == 0 and "2 tool calls" in json.loads(start.stdout)["systemMessage"]
     assert run_import(again=True).new_calls == 0
     body = friction()
     assert (outcomes(body), body["summary"]["total_wait_time_ms"]) == ({"success": 2}, 5000)

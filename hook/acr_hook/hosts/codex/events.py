@@ -1,5 +1,6 @@
 """Codex's hook payloads, and its tools under the common names."""
 
+from acr_hook.percall.fields import tool_name
 from acr_hook.percall.lean import hashed, mapping, text
 from acr_hook.percall.policy import existing_folder_name
 
@@ -7,9 +8,10 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+YIELDING = ("exec_command", "write_stdin")
+SHELLS = ("shell", "shell_command", "local_shell", "container.exec", *YIELDING)
 _COMMON_NAMES = {
-    **dict.fromkeys(("shell", "shell_command", "local_shell", "exec_command", "write_stdin"), "Bash"),
-    "container.exec": "Bash",
+    **dict.fromkeys(SHELLS, "Bash"),
     "apply_patch": "Edit",
     "update_plan": "TodoWrite",
     "read_file": "Read",
@@ -18,8 +20,16 @@ _COMMON_NAMES = {
     "grep_files": "Grep",
     "web_search": "WebSearch",
     "tool_search": "ToolSearch",
-    "request_user_input": "AskUserQuestion",
+    **dict.fromkeys(
+        ("request_user_input", "request_permissions", "request_plugin_install", "tool_suggest"),
+        "AskUserQuestion",
+    ),
     **dict.fromkeys(("spawn_agent", "wait_agent"), "Agent"),
+}
+BUILT_IN = {
+    *_COMMON_NAMES,
+    *("exec", "wait", "send_input", "resume_agent", "close_agent", "image_generation"),
+    *("list_mcp_resources", "list_mcp_resource_templates", "read_mcp_resource"),
 }
 
 
@@ -36,7 +46,8 @@ def reduce(payload: "dict[str, Any]", programs: tuple[str, ...]) -> "dict[str, A
     )
     status = None
     if name == "PostToolUse":
-        # The event comes after a failure too, and does not say which. Only an MCP result does.
+        # It follows a command whatever its exit code, and does not give that. A failed MCP call has
+        # no such event, so its outcome comes from the rollout.
         response = mapping(payload.get("tool_response"))
         is_mcp_result = tool.startswith("mcp__") and "content" in response
         status = ("failure" if response.get("isError") else "success") if is_mcp_result else "unknown"
@@ -49,6 +60,9 @@ def reduce(payload: "dict[str, Any]", programs: tuple[str, ...]) -> "dict[str, A
         "detail": detail,
         "status": status,
         "is_piped": is_piped,
+        "is_background": payload.get("tool_name") == "spawn_agent",
+        # Every other policy is sent as `default`, under which most calls cannot prompt either.
+        "can_prompt": 0 if payload.get("permission_mode") == "bypassPermissions" else None,
     }
 
 
@@ -56,15 +70,28 @@ def describe(
     name: str, arguments: "dict[str, Any]", programs: tuple[str, ...]
 ) -> tuple[str, str | None, bool]:
     """A call's tool under its common name, its program if it is a shell call, and whether that is piped."""
-    tool = _COMMON_NAMES.get(name, name[:300])
-    command = arguments.get("cmd") or arguments.get("command")
+    tool, command = _COMMON_NAMES.get(name) or tool_name(name), command_of(arguments)
     if tool != "Bash" or not command:
         return tool, None, False
-    if isinstance(command, list):
-        is_script = len(command) == 3 and command[1] in ("-c", "-lc", "-Command")
-        command = command[2] if is_script else " ".join(text(word).partition("\n")[0] for word in command[:4])
-    if text(command).startswith("apply_patch"):
+    if command.startswith("apply_patch"):
         return "Edit", None, False
     from acr_hook.percall.shell import main_program
 
-    return tool, *main_program(text(command), programs)
+    return tool, *main_program(command, programs)
+
+
+def command_of(arguments: "dict[str, Any]") -> str:
+    """A shell call's command as a script, also if it came as a list of words."""
+    command = arguments.get("cmd") or arguments.get("command")
+    if not isinstance(command, list):
+        return text(command)
+    shell = text(command[0] if command else "").removesuffix(".exe")
+    if shell.endswith(("sh", "shell")) and len(command) > 2 and command[-2] in ("-c", "-Command"):
+        return text(command[-1])
+    if len(command) == 3 and command[1] == "-lc":
+        return text(command[2])
+    # Quoted, so that nothing in an argument reads as the next command.
+    words = (text(word).replace("'", "") for word in command[:8])
+    return " ".join(
+        word if word.replace("-", "_").isidentifier() or word.isdigit() else f"'{word}'" for word in words
+    )

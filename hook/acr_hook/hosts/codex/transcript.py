@@ -1,19 +1,22 @@
 """Reads a Codex rollout, with an envelope on each line or, as in the oldest files, without."""
 
-import re
-from contextlib import suppress
+from collections import Counter, deque
 from datetime import datetime
 from typing import Any
 
 import msgspec
 from msgspec import Raw, Struct
+from msgspec.structs import replace
 
-from acr_hook.hosts.codex import events
-from acr_hook.percall.fields import exit_outcome, milliseconds
-from acr_hook.percall.lean import mapping, text
-from acr_hook.percall.policy import existing_folder_name
+from acr_hook.hosts.codex import events, schedule
+from acr_hook.hosts.codex.outputs import ANYTHING, read_output
+from acr_hook.hosts.codex.scripts import INNER_TOOLS, Scripts, counted
+from acr_hook.hosts.codex.steps import Step, is_escalated, timeout_of
+from acr_hook.hosts.codex.turns import Responses
+from acr_hook.percall.lean import is_unique_id, mapping, text
+from acr_hook.percall.policy import existing_folder_name, folder_marks
 from acr_hook.reading import Reading, decode_leniently, to_ms
-from acr_hook.records import Call, Origin, Turn, share_tokens
+from acr_hook.records import Call, Origin, Turn, identify, share_tokens
 from acr_sdk import ids
 from acr_sdk.tools import describe_tool
 
@@ -25,15 +28,28 @@ class Item(Struct, gc=False):
     timestamp: datetime | None = None
     payload: "Item | None" = None
     id: Any = None
-    cwd: Any = None
+    # A header, and a turn's context.
+    session_id: Any = None
+    forked_from_id: Any = None
+    source: Any = None
     originator: Any = None
+    cwd: Any = None
+    approval_policy: Any = None
+    approvals_reviewer: Any = None
+    # What the model wrote, and the answers.
     role: Any = None
     name: Any = None
     namespace: Any = None
     call_id: Any = None
     arguments: Raw = Raw(b"{}")
+    input: Raw = Raw(b'""')
     action: Any = None
     output: Any = None
+    # Events.
+    item: Any = None
+    started_at_ms: Any = None
+    completed_at_ms: Any = None
+    command: Any = None
     exit_code: Any = None
     status: Any = None
     success: Any = None
@@ -41,171 +57,254 @@ class Item(Struct, gc=False):
     invocation: Any = None
     result: Any = None
     info: Any = None
-
-
-class Usage(Struct, gc=False):
-    input_tokens: int
-    output_tokens: int
-    cached_input_tokens: int | None = None
+    response_id: Any = None
+    usage: Any = None
 
 
 _ITEM = msgspec.json.Decoder(Item)
-_ANYTHING = msgspec.json.Decoder()
 _CALLS = ("function_call", "custom_tool_call", "local_shell_call")
-_EXIT_CODE = re.compile(r"^(?:Process exited with code|Exit code:) (-?\d{1,10})$", re.MULTILINE)
-_WALL_TIME = re.compile(r"^Wall time:? (\d+(?:\.\d+)?) seconds$", re.MULTILINE)
-_STILL_RUNNING = re.compile(r"^Process running with session ID (\d+)$", re.MULTILINE)
-# Outputs without a header, by the host's opening words.
-_PHRASES = (
-    (("exec command rejected by user", "patch rejected by user", "rejected by user"), "refused"),
-    (("aborted",), "interrupted"),
-    (("Script failed", "apply_patch verification failed", "failed to parse", "unsupported call"), "failure"),
-    (("Script completed", "Plan updated", "Success.", '{"answers"'), "success"),
-)
+# The provider runs these within its response, unless one comes with a call id to answer.
+_HOSTED = ("tool_search_call", "web_search_call", "image_generation_call")
+_END_FIELDS = ("command", "exit_code", "status", "success", "duration", "invocation", "result")
+# Copied history is written in one burst, and no model answers this fast.
+_BURST_GAP_MS = 250
 
 
 class RolloutReader:
     def __init__(self, reading: Reading) -> None:
         self.reading = reading
-        self.origin: Origin | None = None
+        self.origin = Origin("codex", ids.session_id(reading.path.stem))
+        self.header: Item | None = None
         self.session_start = 0
         # The id in the latest header, which a fork shares with its parent.
-        self.lineage = ""
-        self.is_excluded = False
-        self.calls: dict[str, Call] = {}
+        self.lineage = self.parent = ""
+        self.replay_until: int | None = None
+        self.may_ask: bool | None = None
+        self.steps: list[Step] = []
+        self.by_id: dict[str, Step] = {}
+        # Calls of one batch that share an id, behind the one in `by_id`. Outputs come in their order.
+        self.waiting: dict[str, deque[Step]] = {}
+        self.uses: Counter[tuple[str, str]] = Counter()
+        self.last_id = ""
         # A long command's call returns early, and later calls wait for the same process.
-        self.running: dict[str, Call] = {}
-        self.answering_since: int | None = None
-        self.turn: Turn | None = None
-        self.turn_calls: list[Call] = []
-        self.last_total: Any = None
+        self.running: dict[str, Step] = {}
+        self.scripts = Scripts()
+        self.responses = Responses()
 
     def read(self) -> None:
         for line in self.reading.records(_ITEM):
             item, at = line.payload or line, to_ms(line.timestamp) if line.timestamp else None
-            if line.type == "session_meta" or (line.type is None and line.id):
-                self._begin(item, at)
-            elif line.type == "turn_context":
-                self.is_excluded |= self.reading.policy.is_excluded(text(item.cwd))
-            elif self.is_excluded:
-                break
+            if self.replay_until is not None:
+                is_burst = at is not None and at <= self.replay_until + _BURST_GAP_MS
+                self.replay_until = max(self.replay_until, at or 0) if is_burst else None
+            if line.type in ("session_meta", "turn_context") or (line.type is None and line.id):
+                if self.reading.policy.is_excluded(text(item.cwd)):
+                    break
+                if line.type == "turn_context":
+                    self._context(item)
+                else:
+                    self._begin(item, at)
             elif line.type == "event_msg":
-                self._event(item)
+                self._event(item, at)
+            elif line.type == "token_usage_record" and at is not None:
+                self.responses.recorded(text(item.response_id), item.usage, self.origin, at, self.is_replay)
             elif line.type == "response_item" or line.payload is None:
                 self._response(item, at)
-        self.reading.calls += self.calls.values()
+        self._finish()
+
+    @property
+    def is_replay(self) -> bool:
+        return self.replay_until is not None
 
     def _begin(self, meta: Item, at: int | None) -> None:
-        self.lineage = text(meta.id)
-        if self.origin:
+        own = self.lineage = text(meta.id)
+        if self.header:
             return  # A fork repeats its parent's header after its own.
-        self.reading.host_session_id = text(meta.id)
+        self.header, self.session_start = meta, at or 0
+        spawn = mapping(mapping(mapping(meta.source).get("subagent")).get("thread_spawn"))
+        # As in its hooks, a subagent's session is that of the thread at the root. Older headers name none.
+        root = text(meta.session_id) or own
+        self.parent = text(meta.forked_from_id) or text(spawn.get("parent_thread_id"))
+        self.parent = self.parent or (root if root != own else "")
+        self.replay_until = at if self.parent else None
+        self.reading.host_session_id = own
         self.reading.is_headless = meta.originator == "codex_exec"
-        self.session_start = at or 0
-        self.is_excluded = self.reading.policy.is_excluded(text(meta.cwd))
-        session = ids.session_id(text(meta.id) or self.reading.path.stem)
-        self.origin = Origin("codex", session, project=existing_folder_name(text(meta.cwd)))
+        self.origin = Origin(
+            "codex",
+            ids.session_id(root) if root else self.origin.session,
+            ids.subagent_id(own) if root != own else None,
+            existing_folder_name(text(meta.cwd)),
+            folders=folder_marks(text(meta.cwd)),
+        )
+
+    def _context(self, context: Item) -> None:
+        first_folder = text(self.header.cwd) if self.header else ""
+        self.origin = replace(self.origin, folders=folder_marks(first_folder, text(context.cwd)))
+        policy = context.approval_policy
+        if policy == "never" or context.approvals_reviewer in ("auto_review", "guardian_subagent"):
+            self.may_ask = False
+        else:  # An object is a policy that asks about some kinds of thing.
+            is_known = isinstance(policy, dict) or policy in ("on-request", "on-failure", "untrusted")
+            self.may_ask = True if is_known else None
 
     def _response(self, item: Item, at: int | None) -> None:
         kind = text(item.type)
-        origin = self.origin or Origin("codex", ids.session_id(self.reading.path.stem))
-        is_output = kind.endswith("_call_output")
-        if is_output or (kind == "message" and item.role != "assistant"):
-            self.answering_since = at
-            if is_output and (call := self.calls.get(text(item.call_id))):
-                call.end = at if call.end is None else call.end
-                self._output(call, item.output)
-            elif not is_output:
-                self.turn, self.turn_calls = None, []  # A new prompt: the open answer was cut short.
+        if kind.endswith("_output"):
+            if step := self.by_id.get(text(item.call_id)):
+                self._answer(step, item, at)
+                if queue := self.waiting.get(item.call_id):
+                    self.by_id[item.call_id] = queue.popleft()
+            if item.call_id:
+                self.responses.tool_answered(at)
             return
-        if at is not None:
-            self.turn = self.turn or Turn("", origin, min(self.answering_since or at, at), at)
-            self.turn.end = max(self.turn.end, at)
-        if kind in _CALLS and text(item.call_id) and item.call_id not in self.calls:
-            self._call(item, origin, at)
+        if kind == "message" and item.role != "assistant":
+            self.responses.prompted(at)
+            return
+        known = self.by_id.get(text(item.call_id))
+        is_repeat = known and (known.call.start == at or is_unique_id(item.call_id))
+        if known and is_repeat and known.asked == _asked(item):
+            return
+        wrote_last = self.responses.open.turn.end if self.responses.open else self.responses.answering_since
+        response = None if at is None else self.responses.model_wrote(self.origin, at, self.is_replay)
+        if kind in _HOSTED and not item.call_id:
+            step = self._hosted(item, wrote_last, at)
+        elif kind in (*_CALLS, *_HOSTED) and text(item.call_id):
+            step = self._call(item, at)
+        else:
+            return
+        self.steps.append(step)
+        if response:
+            response.steps.append(step)
+            response.named_by = response.named_by or (step if kind in _CALLS else None)
 
-    def _call(self, item: Item, origin: Origin, at: int | None) -> None:
-        given = decode_leniently(_ANYTHING, bytes(item.arguments))
-        if isinstance(given, str):
-            given = decode_leniently(_ANYTHING, given.encode())
-        arguments = mapping(item.action or given)
-        name = text(item.name) or "local_shell"
-        if text(item.namespace).startswith("mcp__"):
-            name = f"{item.namespace.removesuffix('__')}__{name}"
+    def _step(self, host_id: str, name: str, arguments: dict[str, Any], at: int | None) -> Step:
         tool, detail, is_piped = events.describe(name, arguments, self.reading.policy.programs)
+        call = Call("", self.origin, describe_tool(tool, detail), at or self.session_start, is_piped=is_piped)
+        call.timeout, call.is_time_approximate = timeout_of(name, arguments), at is None
+        call.is_background = name == "spawn_agent"
+        command = events.command_of(arguments)
+        step = Step(call, name, command, self.may_ask, is_escalated(arguments), self.is_replay)
+        # Where ids are counted, a fork's copy is the same use of that id in the same thread.
+        use = (self.parent if self.is_replay else self.reading.host_session_id, host_id)
+        self.uses[use] += 1
+        place = () if is_unique_id(host_id) else (use[0], self.uses[use])
+        # Two that are logged at one moment differ in nothing else.
+        is_twin = host_id in self.by_id and self.by_id[host_id].call.start == call.start
+        identify(call, f"{host_id}#{self.uses[use]}" if is_twin else host_id, name, arguments, *place)
+        earlier, response = self.by_id.get(host_id), self.responses.open
+        if earlier and not earlier.is_answered and response and earlier.call.start >= response.turn.start:
+            self.waiting.setdefault(host_id, deque()).append(step)
+            return step
+        self.by_id[host_id] = step
+        return step
+
+    def _call(self, item: Item, at: int | None) -> Step:
+        name, arguments = _asked(item)
+        step = self._step(item.call_id, name, arguments, at)
+        self.last_id, step.asked = item.call_id, (name, arguments)
         if name == "write_stdin" and (launch := self.running.get(str(arguments.get("session_id")))):
-            detail, is_piped = launch.tool.operation, launch.is_piped
-        call = Call(
-            ids.receipt_id(item.call_id), origin, describe_tool(tool, detail), at or self.session_start
-        )
-        call.is_piped, call.is_time_approximate = is_piped, at is None
-        self.calls[item.call_id] = call
-        self.turn_calls.append(call)
+            step.launch, step.call.tool, step.call.is_piped = launch, launch.call.tool, launch.call.is_piped
+        elif name == "exec":
+            self.scripts.begin(step, bytes(item.input))
+        elif name == "wait":
+            step.launch = self.running.get(f"cell {arguments.get('cell_id')}")
+        return step
 
-    def _output(self, call: Call, output: Any) -> None:
-        if isinstance(output, list):
-            output = mapping(output[0]).get("text") if output else ""
-        output = text(output.get("content") if isinstance(output, dict) else output)
-        if output.startswith('{"output"'):
-            metadata = mapping(mapping(decode_leniently(_ANYTHING, output.encode())).get("metadata"))
-            _settle(call, metadata.get("exit_code"), milliseconds(metadata.get("duration_seconds"), 1000))
-            return
-        # Only the header is the host's: the command's own output may hold the same words.
-        header, has_header, _ = output[:400].partition("\nOutput:")
-        header = header if has_header else ""
-        code, wall = _EXIT_CODE.search(header), _WALL_TIME.search(header)
-        _settle(call, int(code[1]) if code else None, milliseconds(float(wall[1]), 1000) if wall else None)
-        if process := _STILL_RUNNING.search(header):
-            self.running.setdefault(process[1], call)
-        if call.status == "unknown":
-            call.status = next(
-                (status for starts, status in _PHRASES if output.startswith(starts)), "unknown"
-            )
+    def _hosted(self, item: Item, since: int | None, at: int | None) -> Step:
+        """It is logged when it has finished, and often without an id. It began after the line before."""
+        after = ("after", self.last_id if is_unique_id(self.last_id) else self.lineage + self.last_id)
+        self.uses[after] += 1
+        host_id = text(item.id) or f"{after[1]}:{item.type}:{self.uses[after]}"
+        step = self._step(host_id, item.type.removesuffix("_call"), {}, min(since or at, at) if at else None)
+        step.call.end = at
+        step.take_end(item.type, {"status": item.status})
+        return step
 
-    def _event(self, item: Item) -> None:
-        if item.type == "token_count":
-            self._tokens(mapping(item.info))
-        call = self.calls.get(text(item.call_id))
-        if call is None or not text(item.type).endswith("_end"):
-            return
-        span = mapping(item.duration)
-        seconds, nanos = span.get("secs"), span.get("nanos")
-        # After the call has returned, this is the life of its process and no longer the call's.
-        is_timed = call.end is None and all(milliseconds(part) is not None for part in (seconds, nanos))
-        _settle(
-            call, item.exit_code, milliseconds(span["secs"] + span["nanos"] / 1e9, 1000) if is_timed else None
-        )
-        if item.status == "declined":
-            call.status, call.error_code = "refused", None
-        elif isinstance(item.success, bool):
-            call.status = "success" if item.success else "failure"
-        elif item.type == "mcp_tool_call_end":
-            invocation, result = mapping(item.invocation), mapping(item.result)
-            if text(invocation.get("server")):
-                call.tool = describe_tool(f"mcp__{invocation['server']}__{text(invocation.get('tool'))}")
-            if "Ok" in result or "Err" in result:
-                has_failed = "Err" in result or mapping(result["Ok"]).get("isError")
-                call.status = "failure" if has_failed else "success"
+    def _answer(self, step: Step, item: Item, at: int | None) -> None:
+        output = read_output(item.output)
+        if item.type == "tool_search_output":
+            output.verdict = "success" if item.status == "completed" else "failure"
+        if step.name == "exec" and output.duration is None and not output.verdict and item.name:
+            return  # A running script's notice to the model.
+        if not step.is_answered:
+            step.take_output(output, at)
+            step.is_replayed &= self.is_replay
+        if output.running and not step.launch:
+            self.running[f"cell {output.running}" if step.name == "exec" else output.running] = step
+        self.scripts.answered(step)
 
-    def _tokens(self, info: dict[str, Any]) -> None:
-        """Each model response is followed by a count. Counts are also repeated, with the same total."""
-        total, turn = info.get("total_token_usage"), self.turn
-        if turn is None or not total or total == self.last_total:
-            return
-        # Responses have no id. Its first call, or else its running total, is the same in a fork's copy.
-        turn.id = ids.turn_id(self.turn_calls[0].id if self.turn_calls else f"{self.lineage}{total}")
-        with suppress(msgspec.ValidationError):  # Counts that cannot be read are unknown, not zero.
-            used = msgspec.convert(info.get("last_token_usage"), Usage, strict=False)
-            turn.cache_read_tokens = used.cached_input_tokens or 0
-            turn.tokens_used = max(used.input_tokens - turn.cache_read_tokens, 0) + used.output_tokens
-        share_tokens(turn, self.turn_calls)
-        self.reading.turns.append(turn)
-        self.answering_since = max(self.answering_since or 0, turn.end)
-        self.turn, self.turn_calls, self.last_total = None, [], total
+    def _event(self, event: Item, at: int | None) -> None:
+        if event.type == "token_count":
+            self._count(mapping(event.info))
+        elif event.type in ("task_started", "task_complete", "turn_aborted"):
+            self.responses.prompted(at if event.type == "task_started" else None)
+            if event.type == "turn_aborted":
+                self._abort(at)
+        elif event.type == "item_completed":
+            end = mapping(event.item)
+            self._ended(text(end.get("id")), text(end.get("type")), end, event, at)
+        elif text(event.type).endswith("_end"):
+            end = {name: getattr(event, name) for name in _END_FIELDS} | {"source": event.source}
+            self._ended(text(event.call_id), event.type, end, event, at)
+
+    def _count(self, info: dict[str, Any]) -> None:
+        is_parents = self.is_replay and self.lineage == self.reading.host_session_id
+        response = self.responses.open
+        self.responses.counted(info, self.parent if is_parents else self.lineage)
+        if is_parents and response and response.turn.id and not response.named_by:
+            # Copied without the parent's header, 0.1.0 counted it again under this id. This undoes that.
+            stale_id = ids.turn_id(f"{self.lineage}{self.responses.last_total}")
+            self.reading.turns.append(Turn(stale_id, self.origin, response.turn.end, response.turn.end, 0, 0))
+
+    def _ended(self, host_id: str, kind: str, end: dict[str, Any], event: Item, at: int | None) -> None:
+        began, ended = event.started_at_ms, event.completed_at_ms
+        if self.is_replay or type(ended) is not int or not self.session_start <= ended <= (at or 0):
+            began, ended = None, at
+        step = self.by_id.get(host_id)
+        if step and not (step.is_inner and not is_unique_id(host_id)):
+            step.take_end(kind, end)
+            if not step.is_answered and ended is not None and ended >= step.call.start:
+                step.call.end = ended
+        elif kind in INNER_TOOLS and host_id and ended is not None and end.get("source") != "user_shell":
+            step = self._step(host_id, INNER_TOOLS[kind], {"command": end.get("command")}, ended)
+            step.take_end(kind, {"status": "completed", **end})
+            is_timed = type(began) is int and self.session_start <= began <= ended
+            self.scripts.adopt(step, began if is_timed else ended - (step.call.duration or 0), ended)
+
+    def _abort(self, at: int | None) -> None:
+        for step in self.responses.done[-1].steps if self.responses.done else ():
+            if step.call.end is None and step.call.status == "unknown":
+                step.call.end, step.call.status = at, "interrupted"
+
+    def _finish(self) -> None:
+        self.responses.end()
+        self.scripts.finish()
+        turns = []
+        for response in self.responses.done:
+            for step in (step for script in response.steps for step in script.inner):
+                schedule.line_up([step], 0)
+            schedule.line_up(response.steps, response.turn.end)
+            if response.turn.id:
+                share_tokens(response.turn, [step.call for step in counted(response.steps)])
+                turns.append(response)
+        steps = counted(self.steps)
+        schedule.make_room(steps)
+        self.reading.calls += [step.finish() for step in steps]
+        self.reading.turns += [response.turn for response in turns]
+        if self.origin.subagent:
+            # In a session of their own, as a fork's are, copies count only if the originals are gone.
+            apart = replace(self.origin, session=ids.session_id(self.reading.host_session_id), subagent=None)
+            for step in steps:
+                step.call.origin = apart if step.is_replayed else step.call.origin
+            for response in turns:
+                response.turn.origin = apart if response.is_replayed else response.turn.origin
 
 
-def _settle(call: Call, exit_code: Any, duration: int | None) -> None:
-    if call.duration is None:
-        call.duration = duration
-    if type(exit_code) is int and call.status == "unknown":
-        call.status, call.error_code = exit_outcome(exit_code)
+def _asked(item: Item) -> tuple[str, dict[str, Any]]:
+    given = decode_leniently(ANYTHING, bytes(item.arguments))
+    if isinstance(given, str):
+        given = decode_leniently(ANYTHING, given.encode())
+    name = text(item.name) or ("" if item.type in _CALLS[:2] else item.type.removesuffix("_call"))
+    if text(item.namespace).startswith("mcp__"):
+        name = f"{item.namespace.removesuffix('__')}__{name}"
+    return name, mapping(item.action or given)

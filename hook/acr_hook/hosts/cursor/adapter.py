@@ -13,7 +13,7 @@ class Cursor(Host):
     title = "Cursor"
     settings_name = "hooks.json"
     # Not preToolUse: its answer decides a permission, and an observer must have no say in that.
-    call_events = ("postToolUse", "postToolUseFailure", "afterMCPExecution")
+    call_events = ("postToolUse", "postToolUseFailure", "afterShellExecution", "afterMCPExecution")
     start_event = "sessionStart"
     end_event = "sessionEnd"
     shows_start_message = False

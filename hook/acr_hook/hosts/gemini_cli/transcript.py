@@ -1,8 +1,10 @@
 """Reads a Gemini CLI chat: one JSON value in older versions, a log of rewrites in newer ones."""
 
 import re
+from collections import Counter
 from contextlib import suppress
 from datetime import datetime
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -12,12 +14,14 @@ from msgspec import Struct, field
 from acr_hook.configuration import read_text
 from acr_hook.host import Host
 from acr_hook.hosts.gemini_cli import events
+from acr_hook.percall.fields import UNKNOWN_TOOL
 from acr_hook.percall.lean import digest, mapping, text
-from acr_hook.percall.policy import as_label, existing_folder_name
+from acr_hook.percall.policy import as_label, existing_folder_name, folder_label, folder_marks
 from acr_hook.reading import Reading, is_one_value, to_ms, whole_file
-from acr_hook.records import Call, Origin, Turn, share_tokens
+from acr_hook.records import Call, Origin, Turn, identify, share_tokens
 from acr_sdk import ids
 from acr_sdk.tools import describe_tool
+from acr_sdk.vocabulary import INSTANT_TARGETS
 
 
 class ToolCall(Struct):
@@ -35,6 +39,8 @@ class Tokens(Struct):
     output: int = 0
     cached: int = 0
     thoughts: int = 0
+    # What hosted tools, such as a search, added to the prompt.
+    tool: int = 0
 
 
 class Thought(Struct):
@@ -60,6 +66,12 @@ class Record(Struct, rename="camel"):
 _RECORD = msgspec.json.Decoder(Record)
 _REFUSALS = ("User did not allow", "User denied")
 _PROJECT_HASH = re.compile(r"[0-9a-f]{64}")
+_NO_SUCH_TOOL = re.compile(r'Tool ".*" not found', re.DOTALL)
+# Where the host makes up a call's id, it puts the time into it.
+_TIME_IN_ID = re.compile(r"[-_](\d{13})[-_]")
+_SAME_STAMP_MS = 5
+_NEVER_ASKING = ("platform:todo", "platform:update_topic")
+_QUICK = (*INSTANT_TARGETS, *_NEVER_ASKING, "platform:ls", "platform:fs-glob")
 
 
 def read_chat(reading: Reading, host: Host) -> None:
@@ -87,12 +99,34 @@ def read_chat(reading: Reading, host: Host) -> None:
 
 def _origin(reading: Reading, header: Record, chats: Path | None, root: str) -> Origin:
     project = existing_folder_name(root)
+    # The host names this folder after the project's, which for the home folder is the user's name.
     if project is None and chats and not _PROJECT_HASH.fullmatch(chats.parent.name):
-        project = as_label(chats.parent.name)
+        is_home = folder_label(root) is None if root else chats.parent.name == Path.home().name.lower()
+        project = None if is_home else as_label(chats.parent.name)
+    folders = " ".join(filter(None, [folder_marks(root), (header.project_hash or "")[:16]])) or None
+    session, subagent = reading.host_session_id, None
     if header.kind == "subagent" and chats and reading.path.parent != chats:
-        parent = ids.session_id(reading.path.parent.name)
-        return Origin("gemini-cli", parent, ids.subagent_id(reading.host_session_id), project)
-    return Origin("gemini-cli", ids.session_id(reading.host_session_id), None, project)
+        session, subagent = reading.path.parent.name, ids.subagent_id(session)
+    return Origin("gemini-cli", ids.session_id(session), subagent, project, folders=folders)
+
+
+def _time_in_ids(made: list[ToolCall], earliest: int, latest: int) -> int | None:
+    """When calls were asked for, if their message was stamped only with their results."""
+    times = [int(found[1]) for call in made if (found := _TIME_IN_ID.search(call.id))]
+    return max((at for at in times if earliest <= at < latest), default=None)
+
+
+def _leave_shared_gap_to_the_slow(batch: list[Call]) -> None:
+    """A batch is stamped when its last call has finished, which says nothing of the quick ones."""
+    quick = [
+        not call.is_prompted and (call.tool.target in _QUICK or call.status == "refused") for call in batch
+    ]
+    last_slow = max(
+        (call.end or 0 for call, is_quick in zip(batch, quick, strict=True) if not is_quick), default=0
+    )
+    for call in compress(batch, quick):
+        if call.end and abs(call.end - last_slow) <= _SAME_STAMP_MS:
+            call.end = None
 
 
 class _ChatReader:
@@ -109,9 +143,14 @@ class _ChatReader:
             made = [call for call in message.tool_calls or () if call.id]
             ends = [to_ms(call.timestamp) for call in made if call.timestamp]
             if message.type == "gemini":
-                calls = [self._call(call, at) for call in made]
-                written_at = at if all(at < end for end in ends) else None
-                self._turn(message, min(answering_since or at, at), written_at, calls)
+                start = min(answering_since or at, at)
+                written_at = at if all(at < end for end in ends) else _time_in_ids(made, start, min(ends))
+                calls, uses = [], Counter[str]()
+                for call in made:
+                    uses[call.id] += 1
+                    calls.append(self._call(call, written_at or at, message.id, uses[call.id]))
+                _leave_shared_gap_to_the_slow(calls)
+                self._turn(message, start, written_at, calls)
                 self.reading.calls += calls
             answering_since = max([at, *ends])
 
@@ -119,41 +158,57 @@ class _ChatReader:
         if end is None:
             # Stamped only once its calls had finished, so its last thought is the latest sign of the model.
             end = max([start, *(to_ms(one.timestamp) for one in message.thoughts or () if one.timestamp)])
-        turn = Turn(ids.turn_id(message.id or ""), self.origin, start, end)
+        turn = Turn("", self.origin, start, end)
+        identify(turn, message.id or "")
+        turn.is_id_loose = False  # The host's own, not the provider's.
         with suppress(msgspec.ValidationError):  # Counts that cannot be read must not cost the calls.
             tokens = msgspec.convert(message.tokens, Tokens, strict=False)
-            turn.tokens_used = max(tokens.input - tokens.cached, 0) + tokens.output + tokens.thoughts
+            uncached = max(tokens.input - tokens.cached, 0)
+            turn.tokens_used = uncached + tokens.tool + tokens.output + tokens.thoughts
             turn.cache_read_tokens = tokens.cached
         share_tokens(turn, calls)
         self.reading.turns.append(turn)
 
-    def _call(self, made: ToolCall, asked_at: int) -> Call:
+    def _call(self, made: ToolCall, asked_at: int, message_id: str | None, use: int) -> Call:
         arguments = mapping(made.args)
         tool, detail, is_piped = events.describe(
             made.name, arguments, self.root, self.reading.policy.programs
-        )
-        finished_at = to_ms(made.timestamp) if made.timestamp else asked_at
-        call = Call(
-            ids.receipt_id(made.id),
-            self.origin,
-            describe_tool(self._with_server(tool), detail),
-            min(asked_at, finished_at),
-            # A message that was stamped with its calls' results says nothing of when they began.
-            finished_at if finished_at > asked_at else None,
-            is_background=arguments.get("is_background") is True,
-            is_piped=is_piped,
-            match_key=digest(made.name),
         )
         parts = made.result if isinstance(made.result, list) else [made.result]
         response = mapping(
             mapping(mapping(parts[0] if parts else None).get("functionResponse")).get("response")
         )
+        error = text(response.get("error"))
+        status, error_code, is_prompted = "unknown", None, False
         if made.status == "cancelled":
-            is_refused = any(words in text(response.get("error"))[:100] for words in _REFUSALS)
-            call.status = "refused" if is_refused else "interrupted"
+            is_prompted = any(words in error[:100] for words in _REFUSALS)
+            status = "refused" if is_prompted else "interrupted"
         elif made.status in ("success", "error"):
-            output = text(response.get("output"))
-            call.status, call.error_code = events.outcome(tool, output, made.status == "error")
+            error = error or "error" if made.status == "error" else ""
+            status, error_code = events.outcome(tool, arguments, text(response.get("output")), error)
+        if tool == "WebFetch":
+            detail = events.fetched_host(arguments, status, error)
+        # A call that was cancelled in the queue may have any name at all.
+        is_real = status not in ("unknown", "interrupted") and not _NO_SUCH_TOOL.match(error)
+        name = self._with_server(tool) if is_real or made.name in events.BUILT_IN else UNKNOWN_TOOL
+        finished_at = to_ms(made.timestamp) if made.timestamp else asked_at
+        call = Call(
+            "",
+            self.origin,
+            describe_tool(name, detail),
+            min(asked_at, finished_at),
+            # A message that was stamped with its calls' results says nothing of when they began.
+            finished_at if finished_at > asked_at else None,
+            status=status,
+            error_code=error_code,
+            is_background=arguments.get("is_background") is True,
+            is_piped=is_piped,
+            match_key=digest(made.name),
+            is_prompted=is_prompted,
+        )
+        if status == "refused" or call.tool.target in _NEVER_ASKING:
+            call.can_prompt = is_prompted
+        identify(call, f"{made.id}#{use}" if use > 1 else made.id, message_id)
         return call
 
     def _with_server(self, tool: str) -> str:
