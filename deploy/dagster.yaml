@@ -5,8 +5,8 @@ storage:
     postgres_url:
       env: ACR_DAGSTER_DATABASE_URL
 
-# A run that lost its worker or its daemon never ends by itself. The next ones start beside it and do
-# its work, and after an hour it is marked as failed, which frees its place.
+# A run that lost its worker is marked as failed within minutes, and one that lost its daemon after an
+# hour, which frees its place. The next ones start beside it and do its work.
 concurrency:
   runs:
     max_concurrent_runs: 8

@@ -13,7 +13,7 @@ from acr_cli.terminal import table
 from acr_pipelines.history import run_history
 from acr_pipelines.instance import use_dagster_home
 from acr_pipelines.jobs import PIPELINE, STEPS, keys_of
-from acr_pipelines.launch import Built, launch
+from acr_pipelines.launch import Built, close_killed_runs, launch
 from acr_sdk.errors import ACRError
 from acr_sdk.formatting import counted, number
 from acr_warehouse.catalog.files import LANDING, RECEIPTS, STAGED, LakeFile
@@ -35,6 +35,7 @@ def run(*, only_due: bool) -> None:
         else [s for s in STEPS if s.group != "retention" and s.is_enabled()]
     )
     if not steps:
+        close_killed_runs(warehouse.settings)
         return print("Nothing is due.")
     # Lens answers are millions of small objects without cycles, which the collector would keep walking.
     gc.freeze()
@@ -89,6 +90,7 @@ def ui(port: int | None) -> int:
             "Run `dagster-webserver --workspace dagster_workspace.yaml` instead."
         )
     port = _free_port(port)
+    close_killed_runs(settings)
     print(f"Dagster's UI is starting at http://127.0.0.1:{port} (Ctrl-C stops it).", flush=True)
     options = ["--module-name", "acr_pipelines.definitions", "--host", "127.0.0.1", "--port", str(port)]
     command = [sys.executable, "-P", "-m", "dagster", "dev", *options, "--log-level", "warning"]

@@ -6,7 +6,7 @@ import warnings
 import dagster as dg
 
 from acr_pipelines.assets import assets_of
-from acr_pipelines.history import run_history
+from acr_pipelines.history import killed_runs, run_history
 from acr_pipelines.jobs import STEPS, build_jobs, build_schedules
 from acr_pipelines.resources import warehouse_resource
 from acr_warehouse.settings import whole_number
@@ -21,6 +21,7 @@ def build_definitions(*, is_distributed: bool = False) -> dg.Definitions:
         assets=[*(assets_of(step, parts) for step in STEPS), run_history],
         jobs=build_jobs(),
         schedules=build_schedules(),
+        sensors=[killed_runs],
         resources={"warehouse": warehouse_resource, "io_manager": no_values},
         executor=_celery() if is_distributed else dg.in_process_executor,
     )

@@ -1,11 +1,14 @@
-"""Keeps Dagster's own records from growing for ever."""
+"""Keeps Dagster's own records true, and from growing for ever."""
 
+from contextlib import closing
 from datetime import timedelta
 from typing import cast
 
 import dagster as dg
 from dagster._core.storage.event_log import SqlEventLogStorage, schema
 
+from acr_pipelines.resources import RUN_LEASES
+from acr_warehouse.catalog.leases import take_abandoned
 from acr_warehouse.clock import now_ms, to_datetime
 from acr_warehouse.settings import whole_number
 from acr_warehouse.steps.registry import STEPS
@@ -24,8 +27,22 @@ def run_history(context: dg.AssetExecutionContext) -> dg.MaterializeResult[None]
     )
 
 
+@dg.sensor(minimum_interval_seconds=30, default_status=dg.DefaultSensorStatus.RUNNING)
+def killed_runs(context: dg.SensorEvaluationContext) -> None:
+    """Marks a run as failed when a process of it has died. Dagster would go on showing it as started."""
+    fail_killed_runs(context.instance)
+
+
+def fail_killed_runs(instance: dg.DagsterInstance) -> None:
+    with closing(Warehouse()) as warehouse:
+        abandoned = take_abandoned(warehouse.catalog, RUN_LEASES)
+    for run_id in {name.split("/")[1] for name in abandoned}:
+        if (run := instance.get_run_by_id(run_id)) and not run.is_finished:
+            instance.report_run_failed(run, "A process of this run was killed. The next run does its work.")
+
+
 def prune_runs(instance: dg.DagsterInstance, warehouse: Warehouse) -> int:
-    # A run that was killed stays "started", so after a day it counts as finished.
+    # A run that lost its daemon can stay "started", so after a day it counts as finished.
     abandoned_before = to_datetime(now_ms()) - timedelta(days=1)
     ours = instance.get_run_records(dg.RunsFilter(tags=RUN_TAG))
     old = [

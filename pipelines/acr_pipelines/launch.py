@@ -1,13 +1,15 @@
 """Runs a job in this process, recorded like any run from the UI."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
 
 import dagster as dg
-from filelock import FileLock
+from filelock import FileLock, Timeout
 
 from acr_pipelines.definitions import build_definitions
+from acr_pipelines.history import fail_killed_runs
 from acr_pipelines.instance import use_dagster_home
 from acr_pipelines.jobs import QUIET, incremental_tags
 from acr_sdk.errors import ACRError
@@ -40,6 +42,7 @@ def launch(
         }
     # Two processes that create Dagster's SQLite files at once can corrupt them.
     with FileLock(settings.home / "pipeline.lock"), dg.DagsterInstance.get() as instance:
+        fail_killed_runs(instance)
         result = job.execute_in_process(
             QUIET, instance=instance, raise_on_error=False, asset_selection=only, tags=tags
         )
@@ -53,6 +56,17 @@ def launch(
             name = done.asset_key.to_user_string()
             built[name] = Built(name, facts["rows_written"], facts.get("dagster/row_count"))  # type: ignore[arg-type]
     return list(built.values())
+
+
+def close_killed_runs(settings: Settings) -> None:
+    use_dagster_home(settings)
+    # A run that holds the lock has just done this.
+    with (
+        suppress(Timeout),
+        FileLock(settings.home / "pipeline.lock", timeout=0),
+        dg.DagsterInstance.get() as instance,
+    ):
+        fail_killed_runs(instance)
 
 
 def _failures(result: dg.ExecuteInProcessResult) -> list[str]:

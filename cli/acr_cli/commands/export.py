@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import sys
 from pathlib import Path
 
 from acr_cli.reporting import ship_spool
@@ -41,6 +42,8 @@ def run(arguments: argparse.Namespace) -> int:
         _write(path, connection.agent_request("GET", "export", query={**query, "table": table}))
     compositions = connection.agent_request("GET", "compositions")
     _write(folder / "compositions.json", json.dumps(compositions, indent=2).encode())
+    if missing := connection.agent_request("GET", "storage")["missing"]:
+        print(plain(f"acr: {missing['note']} {missing['action']}"), file=sys.stderr)
     return 0
 
 

@@ -22,8 +22,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     from acr_cli.lake_access import open_warehouse
     from acr_warehouse.analyst import run_sql
+    from acr_warehouse.recovery.gaps import missing_for_anyone
 
-    result = run_sql(open_warehouse(), arguments.query)
+    warehouse = open_warehouse()
+    result = run_sql(warehouse, arguments.query)
+    if lacking := missing_for_anyone(warehouse):
+        print(f"acr: {lacking}", file=sys.stderr)
     if arguments.format == "json":
         # JSON has no NaN or infinity, at any depth: they become null.
         rows_as_json = json.dumps(result.to_dicts(), default=_as_json)

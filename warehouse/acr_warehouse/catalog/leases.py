@@ -56,6 +56,19 @@ def lease(catalog: Catalog, name: str, *, wait: bool = True) -> Iterator[bool]:
             connection.execute(leases.delete().where(is_mine))
 
 
+def take_abandoned(catalog: Catalog, prefix: str) -> list[str]:
+    """Ends the leases whose holders died holding them, and returns their names."""
+    machine, long_ago = socket.gethostname(), now_ms() - 4 * LEASE_MS
+    with catalog.write() as connection:
+        names = [
+            held.name
+            for held in connection.execute(leases.select().where(leases.c.name.startswith(prefix)))
+            if held.expires_at_ms < long_ago or (held.machine == machine and not psutil.pid_exists(held.pid))
+        ]
+        connection.execute(leases.delete().where(leases.c.name.in_(names)))
+    return names
+
+
 def _acquire(catalog: Catalog, name: str, token: str) -> bool:
     machine, now = socket.gethostname(), now_ms()
     with catalog.write() as connection:

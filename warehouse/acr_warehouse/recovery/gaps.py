@@ -52,22 +52,41 @@ def missing(
         # Two lost files of one archived day took the same calls.
         lost = {(r.first_day, r.dataset in ARCHIVED): r.lost_calls - r.held + r.held_before for r in rows}
         calls = sum(lost.values())
-    days = f"{first}" if first == last else f"{first} to {last}"
-    what = f"Calls of {days} (UTC) may be missing"
+    days = _span(first, last)
+    what = f"Calls of {days} may be missing"
     if calls is not None:
-        what = f"{counted(calls, 'call')} of {days} (UTC) {'is' if calls == 1 else 'are'} missing"
-    causes = [f"{row.name} is {row.fault}" for row in rows[:_FILES_NAMED]]
-    if len(rows) > _FILES_NAMED:
-        causes.append(f"and {len(rows) - _FILES_NAMED:,} more")
+        what = f"{counted(calls, 'call')} of {days} {'is' if calls == 1 else 'are'} missing"
     return {
         "first_day": str(first),
         "last_day": str(last),
         "call_count": calls,
         "files": [row.name for row in rows],
-        "note": f"{what}: the lake file {', '.join(causes)}.",
+        "note": f"{what}: {_causes([(row.name, row.fault) for row in rows])}.",
         "action": "`acr flush` sends again what this machine still holds. For the rest, copy each file "
         "from a backup into the lake, under the same name.",
     }
+
+
+def missing_for_anyone(warehouse: Warehouse) -> str | None:
+    """A sentence for whoever reads the whole lake."""
+    with warehouse.catalog.read() as connection:
+        losses = list_losses(connection, HAS_OPEN_GAP)
+    if not losses:
+        return None
+    first, last = min(x.file.day for x in losses), max(x.file.last_day or x.file.day for x in losses)
+    return (
+        f"Calls of {_span(first, last)} may be missing: {_causes([(x.file.name, x.fault) for x in losses])}."
+    )
+
+
+def _span(first: date, last: date) -> str:
+    return f"{first} (UTC)" if first == last else f"{first} to {last} (UTC)"
+
+
+def _causes(faults: Sequence[tuple[str, str]]) -> str:
+    named = ", ".join(f"{name} is {fault}" for name, fault in faults[:_FILES_NAMED])
+    more = len(faults) - _FILES_NAMED
+    return f"the lake file {named}" + (f", and {counted(more, 'other')} too" if more > 0 else "")
 
 
 def held_days(warehouse: Warehouse) -> set[tuple[int | None, date]]:
