@@ -71,6 +71,7 @@ _PLACES = {
     **{name: ("categories", name) for name in _Categories.__annotations__},
     **{name: ("", name) for name in _Context.__annotations__},
     **{name: ("interaction", name) for name in ("status", "duration_ms", "request_timestamp_ms")},
+    "is_logged_later": ("interaction", "is_logged_later"),
     "receipt_id": ("", "receipt_id"),
     "target_system_id": ("target", "system_id"),
     "operation": ("target", "operation"),

@@ -1,12 +1,18 @@
 """The one place where target names are checked and normalised."""
 
+import hashlib
 import re
+import unicodedata
 from functools import lru_cache
 
 from acr_sdk.vocabulary import MAX_NAME_LENGTH, SYSTEM_TYPES
 
-_TARGET = re.compile(rf"({'|'.join(SYSTEM_TYPES)}):([a-z0-9._:-]{{1,{MAX_NAME_LENGTH}}})")
-_UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+# Ends a name that had to be cut or respelled, so that it stays apart from others that look the same.
+_MARK = re.compile(r"(?<=.)~[0-9a-f]{6}\Z")
+_PATH = re.compile(r"[/\\]|[.~]+[/\\]|[a-z]:[/\\]")
+# IPv4 in any notation with dots, and IPv6.
+_ADDRESS = re.compile(r"((0x[0-9a-f]+|\d+)\.){3}(0x[0-9a-f]+|\d+)\.?(:\d+)?|\[.*|[0-9a-f:]*::[0-9a-f:.]*")
+_HOST = re.compile(r"((?:[\w-]{1,63}\.)*[^\W\d_][\w-]{0,62})\.?(:\d*)?")
 
 _WITH_MCP_SUFFIX = ("github", "slack", "playwright", "notion", "linear", "supabase", "vercel")
 _WITH_SERVER_SUFFIX = (
@@ -43,39 +49,88 @@ _HOST_ALIASES = {
 @lru_cache(maxsize=8192)
 def normalize_target(target: str) -> str:
     """The canonical form of `prefix:name`. A URL or a path raises ValueError, so it is never stored."""
-    match = _TARGET.fullmatch(target.strip().lower())
-    name = _canonical_name(match[1], match[2]) if match else ""
-    if not match or not name:
+    prefix, _, name = _folded(target).partition(":")
+    is_name = len(name) <= MAX_NAME_LENGTH and all(map(_is_letter, _MARK.sub("", name)))
+    if prefix not in SYSTEM_TYPES or not is_name or not (name := _canonical_name(prefix, name)):
         raise ValueError(
             f"a target is one of {', '.join(SYSTEM_TYPES)}, a colon, then up to {MAX_NAME_LENGTH} "
             "letters, digits or . _ : - (such as mcp:github)"
         )
-    return f"{match[1]}:{name}"
+    return f"{prefix}:{name}"
 
 
 def target_for(prefix: str, name: str) -> str:
-    """The target of a component as a host or a user spells it, whatever characters its name has."""
-    name = name.strip().lower().removeprefix(f"{prefix}:")
-    if prefix == "api":
-        name = re.split(r"[/?#]", re.sub(r"^https?://([^/@]*@)?", "", name))[0]
-    name = re.sub(r"[^a-z0-9._:-]", "_", name)[:MAX_NAME_LENGTH]
+    """The target of a component as a host or a user spells it. Different names give different targets.
+
+    A URL gives its host. A path, an address, or a URL whose host is in doubt gives `unknown`.
+    """
+    name = _folded(name).removeprefix(f"{prefix}:")
+    if "://" in name or (prefix == "api" and re.search(r"[/\\?#@]", name)):
+        name = _host_of(name)
+    if _PATH.match(name) or _ADDRESS.fullmatch(name):
+        name = ""
+    # Hosts spell a space as `_` too.
+    name = name.replace(" ", "_")
+    if not all(map(_is_letter, _MARK.sub("", name))):
+        name = _marked("".join(letter if _is_letter(letter) else "_" for letter in name), name)
+    name = shortened(name)
     return normalize_target(f"{prefix}:{name if _canonical_name(prefix, name) else 'unknown'}")
+
+
+def shortened(name: str) -> str:
+    return name if len(name) <= MAX_NAME_LENGTH else _marked(name, name)
+
+
+def host_spelling(target: str) -> str:
+    """An MCP server as a host names it in its tools' names, which have no punctuation."""
+    return re.sub(r"(?<!^mcp)[.:]", "_", _MARK.sub("", target)) if target.startswith("mcp:") else target
 
 
 def system_type(target: str) -> str:
     return SYSTEM_TYPES[target.partition(":")[0]]
 
 
+def _folded(text: str) -> str:
+    return unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", text).lower()).strip()
+
+
+def _is_letter(letter: str) -> bool:
+    """Of any script, with its marks, digits and pictures. Nothing that is invisible or divides a path."""
+    kind = unicodedata.category(letter)
+    return letter in "._:-" or kind[0] in "LMN" or kind == "So"
+
+
+def _marked(shown: str, whole: str) -> str:
+    mark = f"~{hashlib.sha256(whole.encode(errors='surrogatepass')).hexdigest()[:6]}"
+    return shown[: MAX_NAME_LENGTH - len(mark)] + mark
+
+
+def _host_of(url: str) -> str:
+    rest = url.split("://", 1)[-1]
+    authority = re.split(r"[/\\?#]", rest, maxsplit=1)[0]
+    # A password may hold `/`, `?` or `#`, and then what looks like the host is the user's name.
+    if "@" in rest.removeprefix(authority):
+        return ""
+    host = _HOST.fullmatch(authority.rpartition("@")[2])
+    return host[1] if host and not _PATH.match(url) else ""
+
+
 def _canonical_name(prefix: str, name: str) -> str:
-    if prefix == "skill":
-        return name  # A plugin's skill is `plugin:skill`, and both halves matter.
-    if prefix == "mcp" and name.startswith("plugin:"):
-        return re.sub(r"[.:]", "_", name)  # As the host spells it in tool names.
-    name = name.partition(":")[0]
-    if prefix == "mcp":
-        return name[:8] if _UUID.fullmatch(name) else _MCP_ALIASES.get(name, name)
-    if prefix == "agent":
+    head, _, tail = name.partition(":")
+    if not head:
+        return ""
+    if prefix in ("skill", "agent"):
         return name
+    if prefix == "mcp":
+        if name.startswith("plugin:"):
+            return re.sub(r"[.:]", "_", name)  # As the host spells it in tool names.
+        server = _MCP_ALIASES.get(head, head)
+        # Some clients add a service's tool, as in `mcp:github:create_issue`.
+        return server if not tail or (server in _WITH_MCP_SUFFIX and "_" in tail) else name
+    if prefix == "api" and (tail.isdigit() or "." in head):
+        name = head  # What follows a host is its port, or no part of its name.
     # Stripping every repeat keeps the result the same when client and server both normalise.
-    name = re.sub(r"^(api\.|www\.)+", "", name)
+    bare = re.sub(r"^(api\.|www\.)+(?!:)", "", name)
+    if prefix == "api" or "." in bare:
+        name = bare
     return _HOST_ALIASES.get(name, name)

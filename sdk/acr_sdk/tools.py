@@ -1,10 +1,11 @@
 """What a host's tool is called in a receipt. Claude Code's tool names are the common vocabulary."""
 
+import unicodedata
 from functools import lru_cache
 from typing import NamedTuple
 
-from acr_sdk.targets import target_for
-from acr_sdk.vocabulary import DELEGATION_TARGET, MAX_NAME_LENGTH, QUESTION_TARGETS
+from acr_sdk.targets import shortened, target_for
+from acr_sdk.vocabulary import DELEGATION_TARGET, QUESTION_TARGETS
 
 
 class Tool(NamedTuple):
@@ -47,13 +48,13 @@ def describe_tool(name: str, detail: str | None = None) -> Tool:
     if name.startswith("mcp__"):
         # Either half may hold `__`. Tool names do so more often than server names.
         server, _, tool = name.removeprefix("mcp__").partition("__")
-        return Tool(target_for("mcp", server), operation=_operation(tool))
+        return Tool(target_for("mcp", server), operation=operation_name(tool))
     if name == "Skill" and detail:
         return Tool(target_for("skill", detail))
-    if name == "WebFetch" and detail:
-        return _BUILT_IN[name]._replace(target=target_for("api", detail))
+    if name == "WebFetch" and detail and (site := target_for("api", detail)) != "api:unknown":
+        return _BUILT_IN[name]._replace(target=site)
     if built_in := _BUILT_IN.get(name):
-        return built_in._replace(operation=_operation(detail))
+        return built_in._replace(operation=None if name == "WebFetch" else operation_name(detail))
     target = target_for("platform", name)
     return Tool(target, "communication", "elicitation") if target in QUESTION_TARGETS else Tool(target)
 
@@ -63,5 +64,5 @@ def is_own_tool(target: str) -> bool:
     return target == "mcp:acr" or (target.startswith("mcp:plugin_") and target.endswith("_acr"))
 
 
-def _operation(name: str | None) -> str | None:
-    return "".join(filter(str.isprintable, (name or "")[:MAX_NAME_LENGTH])) or None
+def operation_name(name: str | None) -> str | None:
+    return shortened(unicodedata.normalize("NFC", "".join(filter(str.isprintable, name or "")))) or None

@@ -65,6 +65,7 @@ def log(find_outbox: FindOutbox, fields: dict[str, Any]) -> str | None:
             ids.receipt_id(str(given_id)) if given_id else ids.new_receipt_id()
         )
         if fields.get("request_timestamp_ms") is None:
+            fields["is_logged_later"] = True
             fields["request_timestamp_ms"] = int(time.time() * 1000 - float(fields.get("duration_ms") or 0))
         if (current := _chain.get()) and not fields.get("chain_id"):
             fields |= current.join(normalize_target(fields["target_system_id"]))

@@ -19,7 +19,9 @@ SHA256_OF_ABC = "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015a
         ("mcp:pg", "mcp:postgres"),
         ("mcp:github:create_issue", "mcp:github"),
         ("mcp:plugin:tools:search.v2", "mcp:plugin_tools_search_v2"),
-        ("mcp:0a1b2c3d-0000-4000-8000-123456789abc", "mcp:0a1b2c3d"),
+        ("mcp:0a1b2c3d-0000-4000-8000-123456789abc", "mcp:0a1b2c3d-0000-4000-8000-123456789abc"),
+        ("mcp:db:prod", "mcp:db:prod"),
+        ("mcp:Cafe\u0301", "mcp:caf\u00e9"),
         ("api:api.www.stripe.com:443", "api:stripe.com"),
         ("api:discordapp.com", "api:discord.com"),
         ("platform:claw-hub", "platform:clawhub"),
@@ -45,6 +47,34 @@ def test_a_components_name_becomes_a_target_without_its_secrets():
     assert target_for("mcp", "My Server") == "mcp:my_server"
     assert target_for("mcp", "") == "mcp:unknown"
     assert system_type("mcp:github") == "mcp_server"
+
+
+@pytest.mark.parametrize("prefix", ["api", "mcp"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "https://jane.doe:pa#ss@intranet.example.com/x",
+        "https://SG.abc/def@api.example.com/x",
+        "http://10.1.2.3./a",
+        "http://0x7f.1/a",
+        "http://[fd00::1]:80/",
+        "10.1.2.3:8080",
+        "/home/jane/server.py",
+        "C:\\Users\\jane",
+        "file:///home/jane",
+    ],
+)
+def test_a_doubtful_host_an_address_and_a_path_name_nothing(prefix, text):
+    assert target_for(prefix, text) == f"{prefix}:unknown"
+
+
+@pytest.mark.parametrize("prefix", ["mcp", "api", "agent", "skill", "platform"])
+def test_different_names_give_different_targets(prefix):
+    names = ["天气", "地图", "почта", "карта", "मौसम", "🌤", "🗺", "db:prod", "db:test", "db", "a+b", "a&b", "a_b"]
+    names += ["x" * 200 + end for end in "ab"] + [f"0a1b2c3d-0000-4000-8000-12345678900{n}" for n in "12"]
+    targets = [target_for(prefix, name) for name in names]
+    assert len(set(targets)) == len(names)
+    assert targets[:10] == [f"{prefix}:{name}" for name in names[:10]]
 
 
 @settings(derandomize=True, deadline=None, database=None)

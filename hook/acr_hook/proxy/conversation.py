@@ -11,8 +11,7 @@ from acr_hook.proxy.messages import Message, MessageReader, Params, Result, para
 from acr_hook.proxy.tap import Side
 
 _CLIENT_INFO = "io.modelcontextprotocol/clientInfo"
-# What the protocol recommends for a tool's name. Anything else may be a model's own words.
-_TOOL_NAME = re.compile(r"[A-Za-z0-9_./-]{1,128}")
+_TOOL_NAME = re.compile(r"[\w./:-]+")
 _TIMED_OUT = re.compile(r"timed?[ _-]?out", re.IGNORECASE)
 
 
@@ -32,6 +31,8 @@ class ToolCall:
     error_code: str | None = None
     response_bytes: int | None = None
     is_background: bool = False
+    # Whether the server has such a tool. If not, the name may be a model's own words.
+    is_tool_known: bool = False
 
 
 class Conversation:
@@ -46,6 +47,10 @@ class Conversation:
         # The server's open questions to the user, by request id.
         self._questions: set[str] = set()
         self._roots_request: str | None = None
+        self._list_requests: set[str] = set()
+        # What the server has listed or run.
+        self._tools: set[str | None] = set()
+        self._has_listed = False
         self._finished: list[ToolCall] = []
         self._first_to_end: Side | None = None
         self._at_ms, self._clock = 0, 0.0
@@ -68,12 +73,16 @@ class Conversation:
 
     def take_finished(self) -> list[ToolCall]:
         finished, self._finished = self._finished, []
+        for call in finished:
+            call.is_tool_known = call.tool in self._tools
         return finished
 
     def _from_client(self, message: Message) -> None:
         key = _key(message.id)
         if message.method == "tools/call" and message.id is not None:
             self._running[key] = self._begin(params_of(message))
+        elif message.method == "tools/list":
+            self._list_requests.add(key)
         elif message.method == "initialize":
             self._note_client(params_of(message).client_info)
         elif message.method == "notifications/cancelled":
@@ -90,6 +99,11 @@ class Conversation:
         key = _key(message.id)
         if message.method is None and (call := self._running.pop(key, None)):
             self._answer(call, message)
+        elif message.method is None and key in self._list_requests:
+            self._list_requests.remove(key)
+            if type(tools := (result_of(message) or Result()).tools) is list:
+                self._tools.update(text(mapping(tool).get("name")) for tool in tools)
+                self._has_listed = True
         elif message.method == "roots/list":
             self._roots_request = key
         elif message.method == "notifications/cancelled":
@@ -105,7 +119,7 @@ class Conversation:
     def _begin(self, params: Params) -> ToolCall:
         meta = mapping(params.meta)
         self._note_client(meta.get(_CLIENT_INFO))
-        tool = params.name if _TOOL_NAME.fullmatch(text(params.name)) else None
+        tool = text(params.name) or None
         if params.request_state is not None or len(params.input_responses):
             for index, (state, call) in enumerate(self._awaiting_input):
                 if (state, call.tool) == (params.request_state, tool):
@@ -136,6 +150,9 @@ class Conversation:
 
     def _finish(self, call: ToolCall, status: str, error_code: str | None = None) -> None:
         self._stop_clock(call)
+        # Some servers report an unknown tool as a success, so their list has the last word.
+        if status == "success" and not self._has_listed and _TOOL_NAME.fullmatch(call.tool or ""):
+            self._tools.add(call.tool)
         call.end_ms, call.status, call.error_code = self._at_ms, status, error_code
         self._finished.append(call)
 

@@ -34,6 +34,7 @@ class Result(Struct, rename="camel", gc=False):
     request_state: Any = None
     task: Any = None
     roots: Any = None
+    tools: Any = None
 
 
 # The protocol of March 2025 allowed a list of messages on one line.

@@ -111,6 +111,7 @@ export function wireReceipt(call: Interaction): { receipt_id: string } {
       warnOnce(`ACR logged a call without ${name}: ${(error as Error).message}`);
     }
   }
+  if (call.request_timestamp_ms == null) receipt.interaction.is_logged_later = true;
   return receipt as { receipt_id: string };
 }
 
@@ -118,8 +119,10 @@ export function newReceiptId(): string {
   return `rcpt_${randomBytes(8).toString('hex')}`;
 }
 
+const TARGET = /^(mcp|api|agent|skill|platform):(?=.{1,128}$)[\p{L}\p{M}\p{N}\p{So}._:-]+(~[0-9a-f]{6})?$/iu;
+
 export function isTarget(text: unknown): boolean {
-  return /^(mcp|api|agent|skill|platform):[\w.:-]{1,128}$/i.test(`${text}`.trim());
+  return TARGET.test(`${text}`.normalize('NFKC').trim());
 }
 
 /** A URL or a path is refused, so it is never stored. The server gives a target its canonical form. */
