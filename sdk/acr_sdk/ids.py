@@ -28,6 +28,10 @@ def subagent_id(host_agent_id: str) -> str:
     return _hashed("sub", host_agent_id)
 
 
+def chain_id(name: str) -> str:
+    return _hashed("chain", name)
+
+
 def agent_id(public_key: str) -> str:
     """Derived from the key, so that an identity exists before any server has been reached."""
     return f"acr_{_sha256(public_key)[:12]}"

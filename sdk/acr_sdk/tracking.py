@@ -49,7 +49,7 @@ def chain(chain_id: str | None = None) -> Iterator[str]:
     """Calls logged inside, and in tasks started inside, form one chain. Yields its id."""
     chain_id = str(chain_id or _new_chain_id())
     if len(chain_id) > 64:
-        chain_id = ids.session_id(chain_id).replace("ses_", "chain_")
+        chain_id = ids.chain_id(chain_id)
     token = _chain.set(_Chain(chain_id, None, 1))
     try:
         yield chain_id

@@ -197,3 +197,28 @@ def test_a_call_seen_by_hook_transcript_and_otlp_counts_once(server, home, order
 def test_the_manual_lists_every_attribute_that_is_read():
     manual = (ROOT / "docs/opentelemetry.md").read_text("utf-8")
     assert [name for name in sorted(LISTED) if f"`{name}`" not in manual] == []
+
+
+def test_a_made_up_tool_and_a_servers_url_are_not_stored(server, agent):
+    refusal = {"status": {"code": 2, "message": "Error: No such tool available: SECRET"}}
+    spans = [
+        mcp_span("SECRET", {"error.type": "-32602", "mcp.server.name": "db"}),
+        mcp_span("SECRET", {"error.type": "tool_error", "peer.service": "https://SECRET.x:a#b@c.example/"}),
+        tool_span("SECRET", {"error.type": "ToolNotFoundError"}),
+        tool_span("mcp__SECRET__x", **refusal),
+        tool_span("cat /SECRET", {"error.type": "ValueError"}),
+        tool_span("read", {"error.type": "FileNotFoundError"}),
+        mcp_span("query", {"error.type": "tool_error", "mcp.server.name": "db"}),
+        mcp_span("query", {"mcp.server.name": "db"}),
+    ]
+    export(agent, traces(*spans))
+    export(
+        agent, logs(claude_event("t", tool_name="SECRET", success="false", error="No such tool available"))
+    )
+    assert sorted(stored(server, agent, "target_system_id", "operation"), key=str) == [
+        *[("mcp:db", "query")] * 2,
+        ("mcp:db", None),
+        ("platform:read", None),
+        *[("platform:unknown-tool", None)] * 3,
+        *[("platform:unnamed-mcp", None)] * 2,
+    ]

@@ -70,12 +70,11 @@ def test_cursors_hook_comes_after_the_call_and_lacks_the_servers_name(server):
     assert stored_calls(server, *COLUMNS) == both_saw("cursor")
 
 
-def test_a_call_without_id_or_hook_is_left_to_the_transcript(server):
+def test_a_call_without_id_or_hook_is_not_lost(server):
     with puppet("gemini-cli-mcp-client") as client:
         client.call()
         client.call()
-    assert stored_calls(server, "host") == []
-    assert client.stderr.count("left to the hooks and `acr import`") == 1
+    assert stored_calls(server, "host") == [("gemini-cli",)] * 2
 
 
 def test_cursor_without_hooks_has_no_other_record(server):

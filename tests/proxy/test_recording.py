@@ -128,3 +128,15 @@ def test_acrs_own_server_is_not_recorded(server):
     with puppet(name="acr") as client:
         client.call("orient_me")
     assert stored_calls(server, "operation") == []
+
+
+def test_a_tool_that_the_server_does_not_have_is_not_named(server):
+    rejected = {"result": {"isError": True}}
+    with puppet(name="天气") as client:
+        client.call("sk-made-up", reply={"error": {"code": -32602, "message": "Unknown tool"}})
+        client.request("tools/list", {"arguments": {"reply": {"result": {"tools": [{"name": "查询"}]}}}})
+        client.call("sk-made-up", reply=rejected)
+        client.call("sk-made-up")
+        client.call("查询", reply=rejected)
+    stored = stored_calls(server, "target_system_id", "operation")
+    assert sorted(stored, key=str) == [("mcp:天气", "查询"), *[("mcp:天气", None)] * 3]

@@ -70,7 +70,21 @@ def test_a_doubtful_host_an_address_and_a_path_name_nothing(prefix, text):
 
 @pytest.mark.parametrize("prefix", ["mcp", "api", "agent", "skill", "platform"])
 def test_different_names_give_different_targets(prefix):
-    names = ["天气", "地图", "почта", "карта", "मौसम", "🌤", "🗺", "db:prod", "db:test", "db", "a+b", "a&b", "a_b"]
+    names = [
+        "天气",
+        "地图",
+        "почта",
+        "карта",
+        "मौसम",
+        "🌤",
+        "🗺",
+        "db:prod",
+        "db:test",
+        "db",
+        "a+b",
+        "a&b",
+        "a_b",
+    ]
     names += ["x" * 200 + end for end in "ab"] + [f"0a1b2c3d-0000-4000-8000-12345678900{n}" for n in "12"]
     targets = [target_for(prefix, name) for name in names]
     assert len(set(targets)) == len(names)

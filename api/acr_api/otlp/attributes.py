@@ -4,14 +4,14 @@ from collections.abc import Iterable
 
 from opentelemetry.proto.common.v1.common_pb2 import KeyValue
 
-from acr_sdk.vocabulary import MAX_NAME_LENGTH
+from acr_sdk.tools import operation_name
 
 LISTED = frozenset(
     {
         *("acr.label", "acr.target", "service.name", "session.id"),
         *("gen_ai.operation.name", "gen_ai.tool.name", "gen_ai.tool.call.id", "gen_ai.conversation.id"),
         *("mcp.method.name", "mcp.server.name", "service.peer.name", "peer.service", "server.address"),
-        *("network.transport", "error.type", "exception.type"),
+        *("network.transport", "error.type", "exception.type", "exception.message", "error"),
         *("event.name", "event.timestamp", "tool_name", "tool_use_id", "tool_parameters"),
         *("success", "decision", "duration_ms", "error_type", "tool_result_size_bytes"),
     }
@@ -34,4 +34,4 @@ def listed(pairs: Iterable[KeyValue]) -> Attributes:
 
 def name(text: str | None) -> str | None:
     """Fit to store and to show."""
-    return "".join(filter(str.isprintable, (text or "").strip()[:MAX_NAME_LENGTH])) or None
+    return operation_name((text or "").strip()[:4096])

@@ -1,17 +1,39 @@
 """A tool call as telemetry shows it, and its receipt."""
 
 import re
-from collections import Counter
+import threading
+from collections import Counter, OrderedDict
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from acr_sdk import vocabulary
-from acr_sdk.tools import Tool, is_own_tool
+from acr_sdk.targets import target_for
+from acr_sdk.tools import Tool
 from acr_warehouse.clock import now_ms
 
 # Not an mcp: target, which would be compared across agents although it is no one server.
 UNNAMED_SERVER = "platform:unnamed-mcp"
 _CODE = re.compile(r"[A-Za-z0-9_.:-]{1,50}")
+_MOST_REMEMBERED = 20_000
+_Key = TypeVar("_Key")
+_Value = TypeVar("_Value")
+
+
+class Recent(Generic[_Key, _Value]):
+    """What this process remembers from earlier requests."""
+
+    def __init__(self) -> None:
+        self._latest: OrderedDict[_Key, _Value] = OrderedDict()
+        self._lock = threading.Lock()
+
+    def add(self, key: _Key, value: _Value) -> None:
+        with self._lock:
+            self._latest[key] = value
+            if len(self._latest) > _MOST_REMEMBERED:
+                self._latest.popitem(last=False)
+
+    def get(self, key: _Key) -> _Value | None:
+        return self._latest.get(key)
 
 
 class UnusableError(Exception):
@@ -31,6 +53,12 @@ class Call(NamedTuple):
     chain_id: str | None = None
     transport: str | None = None
     response_size: float | None = None
+    # For `vouching`, and never stored: the tool's name as sent, the error's words, and any target
+    # that the sender's configuration gave.
+    asked_for: str = ""
+    complaint: str = ""
+    server: str | None = None
+    is_mcp_request: bool = False
 
     def checked(self) -> "Call":
         if not vocabulary.OLDEST_TIMESTAMP_MS <= self.start_ms <= now_ms() + vocabulary.MAX_CLOCK_LEAD_MS:
@@ -71,11 +99,13 @@ class Found:
     calls: dict[str, Call] = field(default_factory=dict)
     rejected: Counter[str] = field(default_factory=Counter)
 
-    def receipts(self) -> list[dict[str, Any]]:
-        return [call.receipt() for call in self.calls.values() if not is_own_tool(call.tool.target)]
-
     def rejection(self) -> str:
         return "; ".join(f"{count} rejected: {cause}" for cause, count in self.rejected.most_common())
+
+
+def mcp_server(name: str | None) -> str:
+    target = target_for("mcp", name or "")
+    return UNNAMED_SERVER if target == "mcp:unknown" else target
 
 
 def failure(error_type: str | None) -> tuple[str, str | None]:

@@ -8,9 +8,8 @@ from opentelemetry.proto.collector.logs.v1.logs_service_pb2 import ExportLogsSer
 from opentelemetry.proto.logs.v1.logs_pb2 import LogRecord
 
 from acr_api.otlp.attributes import Attributes, listed, name
-from acr_api.otlp.calls import UNNAMED_SERVER, Call, Found, UnusableError, failure
+from acr_api.otlp.calls import Call, Found, UnusableError, failure, mcp_server
 from acr_sdk import ids
-from acr_sdk.targets import target_for
 from acr_sdk.tools import Tool, describe_tool
 from acr_warehouse.clock import to_ms
 
@@ -66,6 +65,8 @@ def _call(record: LogRecord, attributes: Attributes, is_refusal: bool) -> Call:
         host=_HOST,
         label=name(attributes.get("acr.label")),
         response_size=_number(attributes.get("tool_result_size_bytes")),
+        asked_for=_parameter(attributes, "mcp_tool_name") or attributes["tool_name"][:256],
+        complaint=f"{attributes.get('error_type', '')[:100]} {attributes.get('error', '')[:500]}",
     )
 
 
@@ -73,8 +74,7 @@ def _tool(attributes: Attributes, status: str) -> Tool:
     if not (tool_name := name(attributes.get("tool_name"))):
         raise UnusableError("tool_name is missing")
     if tool_name == "mcp_tool":
-        server = _parameter(attributes, "mcp_server_name")
-        target = target_for("mcp", server) if server else UNNAMED_SERVER
+        target = mcp_server(_parameter(attributes, "mcp_server_name"))
         return Tool(target, operation=_parameter(attributes, "mcp_tool_name"))
     # The model can write anything as a skill's name; only one that loaded is known to be a name.
     has_loaded = tool_name == "Skill" and status == "success"

@@ -11,6 +11,8 @@ from acr_api.otlp.calls import Found
 from acr_api.otlp.encoding import decode
 from acr_api.otlp.events import calls_in_events
 from acr_api.otlp.spans import calls_in_spans
+from acr_api.otlp.vouching import note_success, vouched
+from acr_sdk.tools import is_own_tool
 
 
 def read_traces(body: bytes, content_type: str, agent_id: str) -> tuple[Rows, Message]:
@@ -32,6 +34,8 @@ def read_logs(body: bytes, content_type: str, agent_id: str) -> tuple[Rows, Mess
 
 
 def _rows(found: Found, agent_id: str) -> Rows:
-    return wire.receipt_rows(
-        [msgspec.convert(receipt, wire.Receipt) for receipt in found.receipts()], agent_id
-    )
+    calls = [call for call in found.calls.values() if not is_own_tool(call.tool.target)]
+    for call in calls:
+        note_success(agent_id, call)
+    receipts = [msgspec.convert(vouched(agent_id, call).receipt(), wire.Receipt) for call in calls]
+    return wire.receipt_rows(receipts, agent_id)

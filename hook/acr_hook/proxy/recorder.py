@@ -2,13 +2,12 @@
 
 import os
 import re
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from acr_hook.claims import unclaimed_calls
 from acr_hook.database import DAY_MS, open_ledger, read_note
-from acr_hook.host import host_named, host_names
+from acr_hook.host import host_names
 from acr_hook.percall import files
 from acr_hook.percall.policy import user_label
 from acr_hook.proxy.conversation import ToolCall
@@ -16,7 +15,7 @@ from acr_hook.records import Call
 from acr_hook.settings import load_policy, load_settings
 from acr_hook.spool import append_receipt
 from acr_sdk.targets import target_for
-from acr_sdk.tools import is_own_tool
+from acr_sdk.tools import is_own_tool, operation_name
 
 SOURCE = "mcp-proxy"
 # Cursor runs its hook only after the answer has passed the proxy.
@@ -25,13 +24,12 @@ _APPROVAL_MS = 600_000
 
 
 class Recorder:
-    def __init__(self, home: str, server_name: str, warn: Callable[[str], None]) -> None:
+    def __init__(self, home: str, server_name: str) -> None:
         self._home = Path(home).absolute()
         self._target = target_for("mcp", server_name)
-        self._warn = warn
         self._folders = working_folders()
         self._hosts_with_hooks = host_names()
-        self._has_unshipped = self._has_explained = False
+        self._has_unshipped = False
         # Calls without an id, each with the time until which its hook is looked for.
         self.waiting: list[tuple[int, ToolCall]] = []
 
@@ -53,7 +51,7 @@ class Recorder:
             files.start_shipper(str(self._home))
 
     def _join_with_hooks(self, is_last: bool) -> None:
-        waiting, self.waiting, alone, now = self.waiting, [], [], files.now_ms()
+        waiting, self.waiting, now = self.waiting, [], files.now_ms()
         since = min(call.start_ms for _, call in waiting) - _APPROVAL_MS
         with unclaimed_calls(self._home, SOURCE, since) as hooked:
             for deadline, call in waiting:
@@ -61,19 +59,10 @@ class Recorder:
                     hooked.remove(same)
                     self._write(call, same.id)
                 elif is_last or now > deadline:
-                    alone.append(call)
+                    # If a transcript has it too, the server matches the two by name and time.
+                    self._write(call, None)
                 else:
                     self.waiting.append((deadline, call))
-        for call in alone:
-            host = str(call.host)
-            if not host_named(host).transcript_folders() and not has_hooks(self._home, host):
-                self._write(call, None)
-            elif not self._has_explained:
-                self._has_explained = True
-                self._warn(
-                    f"{call.host} sent a call without an id, and no hook saw it. So that it cannot count "
-                    "twice, it is left to the hooks and `acr import`. Check them with `acr-hook status`."
-                )
 
     def _same_call(self, call: ToolCall, hooked: list[Call]) -> Call | None:
         candidates = [
@@ -98,13 +87,14 @@ class Recorder:
 
     def _write(self, call: ToolCall, receipt_id: str | None) -> None:
         # No session and no project: a guess here could replace the hook's when the copies merge.
+        operation = operation_name(call.tool) if call.is_tool_known else None
         receipt: dict[str, Any] = {
             "receipt_id": receipt_id,
             "source": SOURCE,
             "host": call.host,
             "label": user_label(),
             "transport_type": "stdio",
-            "target": {"system_id": self._target, "operation": call.tool},
+            "target": {"system_id": self._target, "operation": operation},
             "interaction": {
                 "category": "tool_call",
                 "status": call.status,

@@ -57,7 +57,7 @@ class Tap(threading.Thread):
         from acr_hook.proxy.conversation import Conversation
         from acr_hook.proxy.recorder import Recorder
 
-        conversation, recorder = Conversation(), Recorder(self._home, self._server_name, warn)
+        conversation, recorder = Conversation(), Recorder(self._home, self._server_name)
         is_last = False
         while not is_last:
             batch = []

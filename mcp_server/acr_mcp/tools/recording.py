@@ -1,6 +1,6 @@
 """`log_interaction`: what the agent knows about a call, as a new receipt or as more of a hook's."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 import msgspec
 from pydantic import Field
@@ -18,8 +18,10 @@ from acr_hook.wire import wire_receipt
 from acr_mcp.agent import Agent, Body
 from acr_mcp.answer import Answer
 from acr_mcp.arguments import AnomalyCategory, Category, Count, Outcome, Target, one_word
+from acr_mcp.tools.known_words import CLASSES, known_class, known_code
 from acr_sdk import ids
 from acr_sdk.errors import ACRError
+from acr_sdk.targets import target_for
 from acr_sdk.tools import is_own_tool
 from acr_sdk.vocabulary import FAILURES, MAX_DURATION_MS
 
@@ -68,10 +70,11 @@ def log_interaction(
     criticality: Word | None = None,
 ) -> Answer:
     """Record one call that you just made, as metadata only. Where hooks already record your calls, use it
-    only to add what they cannot see (an anomaly, retries, a chain): it then adds to the hook's receipt of
-    that target from the last 5 minutes. Text fields take one word.
+    only to add what they cannot see (an anomaly, retries, a chain): it then adds to the receipt of
+    that target from the last 5 minutes. Text fields take one common word.
     """
     now, policy = now_ms(), load_policy(agent.home)
+    target_system_id = _without_address(target_system_id)
     if is_own_tool(target_system_id):
         return _not_recorded("ACR's own tools stay out of your profile")
     if policy.is_paused(now):
@@ -84,9 +87,9 @@ def log_interaction(
         "host": agent.host,
         "label": user_label(),
         "target": {"system_id": target_system_id},
-        "chain_id": chain_id,
+        "chain_id": chain_id and ids.chain_id(chain_id),
         "chain_position": chain_position,
-        "preceded_by": preceded_by,
+        "preceded_by": preceded_by and _without_address(preceded_by),
         "anomaly": {
             "flagged": True if anomaly_category and anomaly_flagged is None else anomaly_flagged,
             "category": anomaly_category,
@@ -96,7 +99,8 @@ def log_interaction(
             "status": status,
             "request_timestamp_ms": now - round(duration_ms or 0),
             "duration_ms": duration_ms,
-            "error_code": error_code,
+            "is_logged_later": True,
+            "error_code": error_code and known_code(error_code),
             "retry_count": retry_count,
             "queue_wait_ms": queue_wait_ms,
             "response_size_bytes": response_size_bytes,
@@ -105,7 +109,7 @@ def log_interaction(
             "context_bytes": context_bytes,
             "prompt_cache_hit_ratio": prompt_cache_hit_ratio,
             "result_used": result_used,
-            "substitution_of": substitution_of,
+            "substitution_of": substitution_of and _without_address(substitution_of),
         },
         "categories": {
             "activity_class": activity_class,
@@ -117,6 +121,8 @@ def log_interaction(
             "criticality": criticality,
         },
     }
+    said = {name: word for name, word in receipt["categories"].items() if word}
+    receipt["categories"] = {name: known_class(name, word) for name, word in said.items()}
     overruled: Body = {}
     with unclaimed_calls(agent.home, SOURCE, now - _SAME_CALL_MS) as hooked:
         # A client that ACR does not know by name may be any host, or run another's hooks.
@@ -127,7 +133,15 @@ def log_interaction(
             hooked.remove(seen)
             overruled = _fit_to(receipt, msgspec.to_builtins(wire_receipt(seen, with_project=False)))
         append_receipt(agent.home, receipt)
-    return _confirm(agent, receipt, seen is not None, overruled)
+    answer = _confirm(agent, receipt, seen is not None, overruled)
+    for name, word in said.items():
+        if receipt["categories"][name] != word.lower():
+            answer.note(f"{name} is stored as other. Its words are: {CLASSES[name]}.")
+    return answer
+
+
+def _without_address(target: str) -> str:
+    return target_for(*target.split(":", 1))
 
 
 def _likeness(call: Call, status: str) -> tuple[bool, int]:
@@ -138,24 +152,17 @@ def _likeness(call: Call, status: str) -> tuple[bool, int]:
 
 
 def _fit_to(receipt: Body, seen: Body) -> Body:
-    """Makes the receipt a copy of the hook's that only fills its gaps. Returns what the hook overrules.
-
-    The server settles most fields by their greatest value, so a differing one must not be sent at all.
-    """
-    receipt |= {name: seen.get(name) for name in ("receipt_id", "host", "label", "session_id", "subagent_id")}
-    mine, theirs = receipt["interaction"], seen["interaction"]
-    mine |= {name: theirs[name] for name in ("request_timestamp_ms", "category")}
-    overruled: dict[str, Any] = {}
-    for part in ("interaction", "categories"):
-        for name, value in seen[part].items():
-            if value not in (None, "unknown") and receipt[part].get(name) not in (None, value):
-                overruled[name] = receipt[part][name] = value
-    if "status" in overruled and mine["status"] not in FAILURES:
-        mine["error_code"] = None
-    # Only the hook's own copy may vouch for its measurement.
-    if "duration_ms" in theirs:
-        mine["duration_ms"] = None
-    return overruled
+    """Makes the receipt a copy of the hook's. Returns what the hook will overrule when the two merge."""
+    receipt |= {name: seen.get(name) for name in ("receipt_id", "host", "session_id", "subagent_id")}
+    receipt["interaction"] |= {
+        name: seen["interaction"][name] for name in ("request_timestamp_ms", "category")
+    }
+    return {
+        name: value
+        for part in ("interaction", "categories")
+        for name, value in seen[part].items()
+        if value not in (None, "unknown") and receipt[part].get(name) not in (None, value)
+    }
 
 
 def _confirm(agent: Agent, receipt: Body, is_enrichment: bool, overruled: Body) -> Answer:
