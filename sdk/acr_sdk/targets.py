@@ -50,7 +50,7 @@ _HOST_ALIASES = {
 def normalize_target(target: str) -> str:
     """The canonical form of `prefix:name`. A URL or a path raises ValueError, so it is never stored."""
     prefix, _, name = _folded(target).partition(":")
-    is_name = len(name) <= MAX_NAME_LENGTH and all(map(_is_letter, _MARK.sub("", name)))
+    is_name = len(name) <= MAX_NAME_LENGTH and all(map(_is_letter, unmarked(name)))
     if prefix not in SYSTEM_TYPES or not is_name or not (name := _canonical_name(prefix, name)):
         raise ValueError(
             f"a target is one of {', '.join(SYSTEM_TYPES)}, a colon, then up to {MAX_NAME_LENGTH} "
@@ -71,7 +71,7 @@ def target_for(prefix: str, name: str) -> str:
         name = ""
     # Hosts spell a space as `_` too.
     name = name.replace(" ", "_")
-    if not all(map(_is_letter, _MARK.sub("", name))):
+    if not all(map(_is_letter, unmarked(name))):
         name = _marked("".join(letter if _is_letter(letter) else "_" for letter in name), name)
     name = shortened(name)
     return normalize_target(f"{prefix}:{name if _canonical_name(prefix, name) else 'unknown'}")
@@ -81,9 +81,8 @@ def shortened(name: str) -> str:
     return name if len(name) <= MAX_NAME_LENGTH else _marked(name, name)
 
 
-def host_spelling(target: str) -> str:
-    """An MCP server as a host names it in its tools' names, which have no punctuation."""
-    return re.sub(r"(?<!^mcp)[.:]", "_", _MARK.sub("", target)) if target.startswith("mcp:") else target
+def unmarked(target: str) -> str:
+    return _MARK.sub("", target)
 
 
 def system_type(target: str) -> str:

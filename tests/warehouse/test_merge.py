@@ -1,11 +1,17 @@
 """One call, one receipt, whatever the order in which its copies arrive."""
 
 import itertools
+import random
 
+import polars as pl
 import pytest
+from polars.testing import assert_frame_equal
 
 from acr_warehouse.analyst import run_sql
-from tests.support.receipts import at_utc, receipt
+from acr_warehouse.fields import SCHEMA
+from acr_warehouse.merge import KEY, MERGED_BY, ids_in, merge_copies
+from acr_warehouse.reading import filled, with_columns_of
+from tests.support.receipts import DAY, at_utc, now, receipt
 
 MIDNIGHT = at_utc("2026-03-02T00:00")
 COPIES = [
@@ -58,3 +64,111 @@ def test_a_newer_reading_replaces_an_older_one_and_keeps_what_others_added(serve
     assert rows == [("platform:bash", None, None, "success", None, None, 100, 2, MIDNIGHT + 705)] * 6
     stored = server.warehouse.read(server.warehouse.live_files("receipts"))
     assert stored.height == 6 and "secret" not in stored.write_csv() and "jane" not in stored.write_csv()
+
+
+def seen(source, at, length, target="mcp:db", **fields):
+    """As each source sends it: a transcript has a gap, and a later log has neither gap nor duration."""
+    timing = {"duration_ms": None if source == "transcript" else length}
+    timing["gap_ms"] = None if source == "agent" else length
+    return receipt(target, at=MIDNIGHT + at, source=source, **timing, **fields)
+
+
+LOGGED = {"host": "codex", "is_logged_later": True, "retry_count": 1}
+# Sightings with no id in common, and the target and duration of each call that they are of.
+MEETINGS = {
+    "track and a span": (
+        [seen("agent", -2, 104, "api:w.com"), seen("otlp", 0, 100, "platform:get_weather")],
+        [("api:w.com", 100)],
+    ),
+    "track, a span and the proxy": (
+        [
+            seen("agent", -9, 120),
+            seen("otlp", -5, 110, "platform:unnamed-mcp", operation="query"),
+            seen("mcp-proxy", 1, 100, operation="query"),
+        ],
+        [("mcp:db", 100)],
+    ),
+    "a log, the proxy and a transcript": (
+        [
+            seen("transcript", -9000, 9200, host="codex"),
+            seen("mcp-proxy", 0, 100, host="codex"),
+            seen("agent", 40_000, None, **LOGGED),
+        ],
+        [("mcp:db", 100)],
+    ),
+    "parallel calls, each once": (
+        [seen("otlp", -1, 104), seen("otlp", -1, 104), seen("mcp-proxy", 0, 100)],
+        [("mcp:db", 100), ("mcp:db", 104)],
+    ),
+    "other times, tools and hosts": (
+        [
+            seen("otlp", 0, 104, operation="drop"),
+            seen("mcp-proxy", 1, 100, operation="query", host="cursor"),
+            seen("agent", 60_000, 7, **LOGGED),
+            seen("agent", 200, 50),
+        ],
+        [("mcp:db", 7), ("mcp:db", 50), ("mcp:db", 100), ("mcp:db", 104)],
+    ),
+}
+
+
+@pytest.mark.parametrize("meeting", MEETINGS)
+def test_sources_that_share_no_id_count_each_call_once(server, meeting):
+    sightings, calls = MEETINGS[meeting]
+    named = [{**sighting, "receipt_id": f"id-{n}"} for n, sighting in enumerate(sightings)]
+    orders = {server.new_agent(): named[n:] + named[:n] for n in range(len(named))}
+    query = "select target_system_id, duration_ms from receipts order by agent_id, duration_ms"
+    for position in range(len(named)):
+        server.run_steps("staged", "receipts")
+        for agent, order in orders.items():
+            agent.send(order[position])
+    assert run_sql(server.warehouse, query).rows() == calls * len(orders)
+    server.run_steps("staged", "receipts")
+    assert run_sql(server.warehouse, query).rows() == calls * len(orders)
+    server.run_steps("archival", now=now() + 400 * DAY)
+    for agent in orders:
+        agent.send(*named)
+        assert agent.get("friction", scope="all")["summary"]["total_interactions"] == len(calls)
+
+
+def random_copy(rng):
+    source = rng.choice(["hook", "transcript", "transcript", "mcp-proxy", "otlp", "agent"])
+    is_read, start = source in ("hook", "transcript"), MIDNIGHT + rng.choice([0, 1, 3, 500])
+    duration = rng.choice([None, 90.0, 100.0])
+    return {
+        "receipt_id": rng.choice(["shared_a", "shared_b", source.replace("-", "_")]),
+        "is_turn": False,
+        "request_timestamp_ms": start,
+        "response_timestamp_ms": rng.choice([None, start + 100]),
+        "received_at_ms": rng.randrange(9),
+        "source": source,
+        "reader_version": rng.choice([None, 1, 2]) if is_read else None,
+        "target_system_id": rng.choice(["mcp:a", "mcp:a", "mcp:b"]),
+        "operation": rng.choice([None, None, "x", "y"]),
+        "status": rng.choice(["unknown", "success", "failure"]),
+        "status_source": source,
+        "error_code": rng.choice([None, "1", "2"]),
+        "duration_ms": duration,
+        "duration_source": duration and source,
+        "project": rng.choice([None, "p", "q"]) if is_read else None,
+        "is_logged_later": rng.choice([None, True]) if source == "agent" else None,
+        "retry_count": rng.choice([None, 1, 2]),
+    }
+
+
+def test_neither_order_nor_earlier_merges_change_the_result():
+    rng = random.Random(1)
+    copies = [{"agent_id": f"a{n // 7}", **random_copy(rng)} for n in range(7000)]
+
+    def merged(*frames):
+        rows = merge_copies(filled(pl.concat(frames), *MERGED_BY))
+        return with_columns_of(SCHEMA, rows).sort("agent_id", "receipt_id")
+
+    rows = pl.DataFrame(copies, schema=SCHEMA)
+    at_once = merged(rows)
+    assert ids_in(at_once).sort(KEY).equals(rows.select(KEY).unique().sort(KEY))
+    assert at_once.height < ids_in(at_once).height
+    for seed in range(2):
+        first, second, third = rows.sample(fraction=1, shuffle=True, seed=seed).iter_slices(2400)
+        assert_frame_equal(merged(merged(merged(first), second), merged(third)), at_once)
+    assert_frame_equal(merged(at_once, rows), at_once)

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from acr_sdk.targets import target_for
+from acr_sdk.targets import target_for, unmarked
 from acr_sdk.tools import describe_tool
 from acr_sdk.vocabulary import SYSTEM_TYPES
 
@@ -54,7 +54,7 @@ def composition_hash(composition: Composition) -> str:
 def meet(declared: Iterable[Component], called: Collection[str]) -> dict[str, str]:
     """For each called target that is one of the declared components, that component's target.
 
-    A host replaces dots in a server's name, and a plugin's name may be left off either side. Such a
+    A host replaces punctuation in a server's name, and a plugin's name may be left off either side. Such a
     short name counts only where no component has that very name and just one could be meant.
     """
     exact: dict[str, str] = {}
@@ -64,6 +64,9 @@ def meet(declared: Iterable[Component], called: Collection[str]) -> dict[str, st
         exact.setdefault(host_spelling(_target(component.kind, component.name)), target)
         if component.kind == "tool":
             exact.setdefault(describe_tool(component.id).target, target)
+    for _, target in named:
+        if target.startswith("mcp:"):
+            exact.setdefault(f"mcp:{host_spelling(unmarked(target))[4:].replace(':', '_')}", target)
     met = {}
     for target in called:
         name = host_spelling(target)

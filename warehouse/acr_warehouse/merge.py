@@ -9,7 +9,7 @@ import polars as pl
 from acr_sdk.vocabulary import FAILURES, OUTCOMES, SOURCES
 from acr_warehouse.clock import DAY_MS
 from acr_warehouse.fields import FIELDS, SCHEMA, Field, Merge
-from acr_warehouse.matching import MATCHED_BY, READERS, WITNESS, may_match
+from acr_warehouse.matching import MATCHED_BY, READERS, WITNESS, matches, may_match
 
 KEY = [field.name for field in FIELDS if field.merge is Merge.KEY]
 # A merge needs these columns, and settles whichever others it is given.
@@ -38,6 +38,7 @@ def merge_copies(rows: pl.DataFrame) -> pl.DataFrame:
     if not is_open.any():
         return rows
     sightings = _fold(_without_older_readings(_by_call(unmerged(rows.filter(is_open)))))
+    sightings = sightings.with_columns(pl.col("_call").replace(matches(sightings)))
     is_shared = sightings["_call"].is_duplicated()
     parts = [rows.filter(~is_open), sightings.filter(~is_shared)]
     if is_shared.any():

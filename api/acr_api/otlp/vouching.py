@@ -12,17 +12,17 @@ _NO_SUCH_TOOL = re.compile(
     r"|modelbehavior|-3260[12]",
     re.IGNORECASE | re.DOTALL,
 )
-_have_run: Recent[tuple[str, Tool], bool] = Recent()
+_have_run: Recent[tuple[str, str], bool] = Recent()
 
 
 def note_success(agent_id: str, call: Call) -> None:
     if call.status == "success":
-        _have_run.add((agent_id, call.tool), True)
+        _have_run.add((agent_id, call.asked_for), True)
 
 
 def vouched(agent_id: str, call: Call) -> Call:
     """The call, without its tool's name if that may be made up and has not been seen to run."""
-    if call.status == "success" or _have_run.get((agent_id, call.tool)):
+    if call.status == "success" or _have_run.get((agent_id, call.asked_for)):
         return call
     # An MCP server may report an unknown tool like any other failure.
     is_doubtful = call.is_mcp_request and call.status == "failure" and call.error_code in (None, "tool_error")

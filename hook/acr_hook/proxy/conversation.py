@@ -48,7 +48,7 @@ class Conversation:
         self._questions: set[str] = set()
         self._roots_request: str | None = None
         self._list_requests: set[str] = set()
-        # What the server has listed or run.
+        # What the server has listed, or has taken without complaint.
         self._tools: set[str | None] = set()
         self._has_listed = False
         self._finished: list[ToolCall] = []
@@ -151,7 +151,8 @@ class Conversation:
     def _finish(self, call: ToolCall, status: str, error_code: str | None = None) -> None:
         self._stop_clock(call)
         # Some servers report an unknown tool as a success, so their list has the last word.
-        if status == "success" and not self._has_listed and _TOOL_NAME.fullmatch(call.tool or ""):
+        is_rejected = (error_code or "").startswith(("tool_error", "jsonrpc_"))
+        if not is_rejected and not self._has_listed and _TOOL_NAME.fullmatch(call.tool or ""):
             self._tools.add(call.tool)
         call.end_ms, call.status, call.error_code = self._at_ms, status, error_code
         self._finished.append(call)
