@@ -39,7 +39,9 @@ def agent_id(public_key: str) -> str:
 
 def skill_hash(skill_md: str) -> str:
     """The identity of a SKILL.md text, the same however an editor saved it."""
-    return _sha256(skill_md.removeprefix("\ufeff").replace("\r\n", "\n").strip())
+    text = skill_md.removeprefix("\ufeff").replace("\r\n", "\n").strip()
+    # A stray CR among other line ends is part of hashes that are stored.
+    return _sha256(text if "\n" in text else text.replace("\r", "\n"))
 
 
 def _hashed(prefix: str, raw: str) -> str:

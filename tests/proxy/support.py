@@ -81,7 +81,7 @@ def stored_calls(server, *columns):
     agent_id = server.home_agent().id
     with server.warehouse.catalog.read() as connection:
         agent = find_agent(connection, agent_id)
-    rows = read_history(server.warehouse, [agent], None, None).rows
+    rows = read_history(server.warehouse, [agent], None, None).rows.filter(is_turn=False)
     return rows.sort("request_timestamp_ms", "response_timestamp_ms").select(columns).rows()
 
 
