@@ -148,6 +148,12 @@ def test_the_next_pass_fetches_only_what_changed(server, npm, crawling):
     assert len(server.get("/api/v1/skill-catalog/rereleased/versions")["versions"]) == 1
 
 
+def test_a_run_under_a_clock_a_year_ahead_holds_up_no_later_pass(npm, crawling):
+    crawling.run("npm", 365 * DAY)
+    publish_each(npm, "a")
+    assert crawling.run("npm")["new"] == 1
+
+
 def test_a_short_retry_after_is_waited_out(npm, crawling):
     publish_each(npm, "a")
     npm.fail("/search", (429, {"Retry-After": 1}, {}))

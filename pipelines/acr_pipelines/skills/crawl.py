@@ -48,7 +48,8 @@ def _pass_to_work_on(run: Run, source: Source) -> Crawl | None:
     base_url = source.fetcher.base_url
     with run.warehouse.catalog.write() as connection:
         last = crawls.all_crawls(connection).get(source.name)
-        if last and last.base_url == base_url:
+        # A run under a clock far ahead must not hold up the crawls until that date.
+        if last and last.base_url == base_url and last.last_run_at_ms <= run.now + PASS_INTERVAL_MS:
             if run.now < last.not_before_ms:
                 return None
             if last.query == source.query and last.status != COMPLETE:
