@@ -16,6 +16,7 @@ from pathlib import Path
 import cryptography.hazmat.backends.openssl.backend
 import cryptography.hazmat.primitives.asymmetric.ed25519  # noqa: F401
 import filelock  # noqa: F401
+import urllib3  # noqa: F401
 
 from acr_sdk.connection import Connection
 from acr_sdk.errors import APIError

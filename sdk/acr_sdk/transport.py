@@ -1,7 +1,6 @@
-"""JSON over HTTP with the standard library, whose import a command can afford."""
+"""JSON over HTTP. urllib3 is imported by the first request, since a card makes none."""
 
 import gzip
-import http.client
 import json
 import math
 import os
@@ -9,11 +8,13 @@ import time
 from collections.abc import Mapping
 from contextlib import suppress
 from datetime import datetime
-from email.utils import parsedate_to_datetime
-from typing import Any
-from urllib.parse import quote, urlencode, urlsplit
+from typing import TYPE_CHECKING, Any
+from urllib.parse import quote, unquote, urlencode, urlsplit
 
 from acr_sdk.errors import ACRError, APIError, UnreachableError
+
+if TYPE_CHECKING:
+    import urllib3
 
 _LOOPBACK = ("127.0.0.1", "localhost", "::1")
 _GZIP_FROM_BYTES = 4096
@@ -33,6 +34,8 @@ def send(
 
     `body` is JSON-encoded unless it is bytes already. A JSON reply is decoded; any other is bytes.
     """
+    import urllib3
+
     url = urlsplit(base_url)
     try:
         if url.scheme not in ("http", "https") or not url.hostname or url.port == 0:
@@ -53,21 +56,33 @@ def send(
 
     deadline = time.monotonic() + timeout
     while True:
-        connection = _connect(url.scheme, url.hostname, url.port, timeout)
         try:
-            connection.request(method, target, payload, sent_headers)
-            response = connection.getresponse()
-            content = response.read()
-        except (OSError, http.client.HTTPException) as error:
-            raise UnreachableError(f"Cannot reach the ACR server at {shown}: {error}.") from error
-        finally:
-            connection.close()
+            # A pool for each request: a socket must not be shared with a forked child.
+            with _pool(url.scheme, url.hostname) as pool:
+                response = pool.urlopen(
+                    method,
+                    shown + target,
+                    body=payload,
+                    headers=sent_headers,
+                    timeout=timeout,
+                    retries=False,
+                    redirect=False,
+                )
+        except urllib3.exceptions.HTTPError as error:
+            cause = error.__cause__ or error.__context__ or error
+            raise UnreachableError(f"Cannot reach the ACR server at {shown}: {cause}.") from error
+        content, wait = response.data, None
         if response.status < 300:
-            if response.headers.get_content_type() != "application/json":
+            if (
+                response.headers.get("Content-Type", "").partition(";")[0].strip().lower()
+                != "application/json"
+            ):
                 return content
             with suppress(ValueError):
                 return json.loads(content)
-        wait = _seconds_to_wait(response.getheader("Retry-After", ""))
+        with suppress(urllib3.exceptions.InvalidHeader, ValueError):
+            if (seconds := urllib3.Retry().get_retry_after(response)) is not None:
+                wait = math.ceil(seconds)
         if response.status in (429, 503) and wait is not None and wait < deadline - time.monotonic():
             time.sleep(max(wait, 0.1))
             continue
@@ -79,28 +94,22 @@ def segment(value: object) -> str:
     return quote(str(value), safe="")
 
 
-def _connect(scheme: str, host: str, port: int | None, timeout: float) -> http.client.HTTPConnection:
-    if scheme == "http":
-        return http.client.HTTPConnection(host, port, timeout=timeout)
-    if host not in _LOOPBACK and (proxy := os.environ.get("HTTPS_PROXY") or os.environ.get("https_proxy")):
-        from urllib.request import proxy_bypass
+def _pool(scheme: str, host: str) -> "urllib3.PoolManager":
+    """Only HTTPS goes through a proxy, which then sees no key."""
+    import urllib3
 
-        if not proxy_bypass(host):
-            via = urlsplit(proxy if "//" in proxy else f"//{proxy}")
-            tunnel = http.client.HTTPSConnection(via.hostname or "", via.port or 80, timeout=timeout)
-            tunnel.set_tunnel(host, port or 443)
-            return tunnel
-    return http.client.HTTPSConnection(host, port, timeout=timeout)
+    proxy = os.environ.get("HTTPS_PROXY") or os.environ.get("https_proxy")
+    if scheme == "http" or host in _LOOPBACK or not proxy:
+        return urllib3.PoolManager()
+    from urllib.request import proxy_bypass
 
-
-def _seconds_to_wait(retry_after: str) -> int | None:
-    """The header is a count of seconds or, from some proxies, a date."""
-    try:
-        if retry_after.isdecimal():
-            return int(retry_after)
-        return max(0, math.ceil(parsedate_to_datetime(retry_after).timestamp() - time.time()))
-    except ValueError:
-        return None
+    if proxy_bypass(host):
+        return urllib3.PoolManager()
+    via = urlsplit(proxy if "//" in proxy else f"http://{proxy}")
+    credentials, _, address = via.netloc.rpartition("@")
+    login = f"{unquote(via.username or '')}:{unquote(via.password or '')}" if credentials else None
+    headers = urllib3.make_headers(proxy_basic_auth=login) if login else None
+    return urllib3.ProxyManager(f"{via.scheme}://{address}", proxy_headers=headers)
 
 
 def _query_value(value: Any) -> str | list[str]:
