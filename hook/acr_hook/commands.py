@@ -7,6 +7,7 @@ from typing import Any
 
 import acr_hook
 from acr_hook.host import Host
+from acr_hook.percall.lean import mapping, text
 
 # `-c` rather than a script: Python exits 2, which blocks the user's tool, when a script is missing.
 # An import also uses cached bytecode, which a script does not.
@@ -24,27 +25,44 @@ def hook_entries(
     """Our entry for each event. Without a home, each user's own default one is used."""
     library = str(Path(acr_hook.__file__).parent.parent)
     paths = [python, library, *([str(home)] if home else [])]
-    if platform == "win32":
+    if "win32" in (platform, sys.platform):
         paths = [path.replace("\\", "/") for path in paths]  # Git Bash swallows backslashes.
     python, library, *where = paths
     per_call = [python, "-I", "-S", "-c", _PER_CALL_CODE, library, host.name, *where]
     session = [python, *_SESSION_WORDS, host.name, *where]
-    if platform == "win32" and host.uses_powershell_on_windows:
-        on_call, on_session = _for_powershell(per_call), _for_powershell(session)
-    else:
-        on_call, on_session = shlex.join(per_call) + _SILENCE, shlex.join(session)
+
+    def entry(event: str, words: list[str], timeout_seconds: int) -> dict[str, Any]:
+        if platform != "win32":
+            return host.entry(event, shlex.join(words) + _SILENCE * (words is per_call), timeout_seconds)
+        if not host.takes_args_on_windows:
+            return host.entry(event, _for_powershell(words), timeout_seconds)
+        made = host.entry(event, words[0], timeout_seconds)
+        made["hooks"][0]["args"] = words[1:]
+        return made
+
     return {
-        **{event: host.entry(event, on_call, _CALL_TIMEOUT_SECONDS) for event in host.call_events},
-        host.start_event: host.entry(host.start_event, on_session, _START_TIMEOUT_SECONDS),
-        host.end_event: host.entry(host.end_event, on_session, host.end_timeout_seconds),
+        **{
+            event: entry(event, per_call, _CALL_TIMEOUT_SECONDS)
+            for event in (*host.call_events, *host.newer_events())
+        },
+        host.start_event: entry(host.start_event, session, _START_TIMEOUT_SECONDS),
+        host.end_event: entry(host.end_event, session, host.end_timeout_seconds),
     }
 
 
+def command_line(handler: object) -> str:
+    """What a handler runs, in either of its forms."""
+    command, args = mapping(handler).get("command"), mapping(handler).get("args")
+    return shlex.join(map(str, [command, *args])) if isinstance(args, list) else text(command)
+
+
 def is_ours(handler: object) -> bool:
-    command = handler.get("command") if isinstance(handler, dict) else None
-    return isinstance(command, str) and (
-        "from acr_hook.percall" in command or " ".join(_SESSION_WORDS) in command.replace("'", "")
-    )
+    command = command_line(handler)
+    return "from acr_hook.percall" in command or " ".join(_SESSION_WORDS) in command.replace("'", "")
+
+
+def names_home(command: str, home: Path) -> bool:
+    return command.rstrip("'").endswith(shlex.quote(home.as_posix()).strip("'"))
 
 
 def missing_paths(command: str) -> list[str]:

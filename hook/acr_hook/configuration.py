@@ -1,33 +1,36 @@
-"""Reads a host's configuration leniently: what is absent or damaged declares nothing."""
+"""Reads a host's configuration . What is absent declares nothing; what is damaged is told to `acr doctor`."""
 
 import json
 import os
 import re
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from acr_hook import jsonc
+from acr_hook.percall.files import find_home, note_fault
 from acr_hook.percall.lean import mapping
 
-_STRING_OR_COMMENT = re.compile(r'("(?:\\.|[^"\\])*")|//[^\n]*|/\*.*?\*/', re.DOTALL)
 _NAME = re.compile(r"^name:[ \t]*[\"']?([\w.:-]+)[\"']?[ \t]*$", re.MULTILINE)
 
 
 def read_text(path: Path) -> str:
     try:
-        return path.read_text("utf-8-sig", errors="replace")
+        content = path.read_bytes()
     except (OSError, ValueError):
         return ""
+    return content.decode(json.detect_encoding(content), "replace").replace("\r\n", "\n")
 
 
 def read_object(path: Path) -> dict[str, Any]:
+    source = read_text(path).strip() or "{}"
     try:
-        return mapping(json.loads(without_comments(read_text(path))))
-    except ValueError:
+        with suppress(ValueError):  # Most are plain JSON, and some are very large.
+            return mapping(json.loads(source))
+        return mapping(json.loads(jsonc.as_json(source.encode())))
+    except (ValueError, RecursionError) as error:
+        note_fault(find_home(), f"reading {path.parent.name}/{path.name}", error)
         return {}
-
-
-def without_comments(source: str) -> str:
-    return _STRING_OR_COMMENT.sub(lambda match: match[1] or "", source)
 
 
 def skill_files(folder: Path) -> dict[str, Path]:

@@ -10,10 +10,10 @@ from pathlib import Path
 
 from acr_hook.collect import collect
 from acr_hook.commands import missing_paths
-from acr_hook.configuration import read_object, read_text
+from acr_hook.configuration import read_text
 from acr_hook.database import DAY_MS, open_ledger, read_note
 from acr_hook.host import Host, all_hosts
-from acr_hook.host_settings import HasCommentsError, SettingsFile, our_events
+from acr_hook.host_settings import SettingsFile, our_events
 from acr_hook.percall.files import FAULTS_NAME, SHIPPER_STAMP_NAME, now_ms
 from acr_hook.reading import Reading, recognise
 from acr_hook.settings import Settings, load_policy, load_settings
@@ -80,8 +80,6 @@ def _hooks(host: Host, settings: Settings, last_event: int) -> Finding:
     name, path = f"{host.title} hooks", host.settings_path
     try:
         content = SettingsFile(host).settings
-    except HasCommentsError:
-        content = read_object(path)
     except ACRError as error:
         return Finding(name, False, str(error), "Repair the file, then: acr-hook init")
     ours, was_installed = our_events(content), host.name in settings.installed_ms
@@ -145,7 +143,7 @@ def _set_aside(db: sqlite3.Connection) -> Finding:
         "Receipts set aside",
         False,
         f"{len(reasons):,} in the last 7 days. The latest: {reasons[-1]}",
-        "See them with `acr-hook status --set-aside`. Once the cause is gone (a wrong clock, an older "
+        "See them with `acr-hook status --set-aside`. Once the cause is gone (such as an older "
         "server), `acr import --again` sends the hosts' calls anew.",
     )
 

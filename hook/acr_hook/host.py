@@ -35,12 +35,13 @@ class Host(ABC):
     # Without one, Claude Code gives all of a session's end hooks 1.5 s together.
     end_timeout_seconds: ClassVar[int] = 30
     # How the host lets a hook speak to the user as a session ends, and whether it does at the start.
-    end_route: ClassVar[Literal["stderr", "message"] | None] = None
+    end_route: ClassVar[Literal["stderr"] | None] = None
     shows_start_message: ClassVar[bool] = True
     # Keys that a new settings file must have.
     required_settings: ClassVar[dict[str, Any]] = {}
     allows_comments: ClassVar[bool] = False
-    uses_powershell_on_windows: ClassVar[bool] = True
+    # Whether a hook can name its program and arguments, where the shell may be PowerShell or Git Bash.
+    takes_args_on_windows: ClassVar[bool] = False
     # What the user must do once the hooks are written.
     next_step: ClassVar[str]
 
@@ -61,8 +62,12 @@ class Host(ABC):
 
     def entry(self, event: str, command: str, timeout_seconds: int) -> dict[str, Any]:
         """One item of the list `hooks.<event>` in the settings."""
-        matcher = {"matcher": "*"} if event in self.call_events else {}
+        matcher = {"matcher": "*"} if event not in (self.start_event, self.end_event) else {}
         return {**matcher, "hooks": [{"type": "command", "command": command, "timeout": timeout_seconds}]}
+
+    def newer_events(self) -> tuple[str, ...]:
+        """Per-call events besides `call_events`, where the installed version is known to take them."""
+        return ()
 
     def why_disabled(self, settings: dict[str, Any]) -> str | None:
         """The setting that keeps hooks from running, if there is one."""

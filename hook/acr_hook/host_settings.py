@@ -2,24 +2,21 @@
 
 import codecs
 import copy
+import errno
 import json
 import os
-import re
 import stat
+import sys
 from pathlib import Path
 from typing import Any
 
-from acr_hook.commands import is_ours
-from acr_hook.configuration import without_comments
+from acr_hook import jsonc
+from acr_hook.commands import command_line, is_ours
 from acr_hook.host import Host
 from acr_sdk.errors import ACRError
 from acr_sdk.home import write_atomically
 
 BACKUP_SUFFIX = ".acr-backup"
-
-
-class HasCommentsError(ACRError):
-    """The host accepts the file, but writing it back would lose the user's comments."""
 
 
 class SettingsFile:
@@ -40,6 +37,7 @@ class SettingsFile:
         )
         if is_current and set(our_events(self.settings)) == set(entries):
             return False
+        self._require_writable()
         if not our_events(self.settings):
             self._back_up()
         settings = _without_ours(self.settings)
@@ -54,17 +52,29 @@ class SettingsFile:
         """Takes our entries out. False if there were none."""
         if not our_events(self.settings):
             return False
+        self._require_writable()
         remaining, before = _without_ours(self.settings), _read(self.backup)
         try:
             is_unchanged = self._essence(remaining) == self._essence(self._parse(before or b""))
+            is_unchanged &= jsonc.comments(self.content or b"") == jsonc.comments(before or b"")
         except ACRError:
             is_unchanged = False  # A damaged backup is of no use.
-        if is_unchanged and before is None and not self.path.is_symlink():
+        if is_unchanged and before is None and not self.path.is_symlink() and self.path.stat().st_nlink == 1:
             self.path.unlink()
         else:
             self._write(self.path, before if is_unchanged and before is not None else self._format(remaining))
         self.backup.unlink(missing_ok=True)
         return True
+
+    def _require_writable(self) -> None:
+        """Replacing a file needs no right to write it, and root has every right: so both are asked."""
+        if self.content is not None and not (
+            self.path.stat().st_mode & stat.S_IWUSR and os.access(self.path, os.W_OK)
+        ):
+            raise ACRError(
+                f"{self.path} is read-only. It was left untouched. Make it writable, or edit it yourself: "
+                f"`acr-hook init --print --host {self.host.name}` prints ACR's entries."
+            )
 
     def _back_up(self) -> None:
         if self.content is None:
@@ -81,15 +91,20 @@ class SettingsFile:
         untouched = "It was left untouched."
         try:
             source = content.decode("utf-8-sig")
-            if self.host.allows_comments and without_comments(source) != source:
-                raise HasCommentsError(f"{self.path} has comments, which writing it would lose. {untouched}")
+            if self.host.allows_comments:
+                source = jsonc.as_json(source.encode()).decode()
             settings = json.loads(source, parse_constant=_refuse) if source.strip() else {}
         except UnicodeDecodeError:
             raise ACRError(f"{self.path} is not UTF-8 text. {untouched} Save it as UTF-8 first.") from None
         except (ValueError, RecursionError) as error:
             raise ACRError(f"{self.path} is not valid JSON ({error}). {untouched} Repair it first.") from None
         hooks = settings.get("hooks", {}) if isinstance(settings, dict) else None
-        events = (*self.host.call_events, self.host.start_event, self.host.end_event)
+        events = (
+            *self.host.call_events,
+            *self.host.newer_events(),
+            self.host.start_event,
+            self.host.end_event,
+        )
         if not isinstance(hooks, dict) or not all(isinstance(hooks.get(event, []), list) for event in events):
             raise ACRError(
                 f"{self.path} must be a JSON object whose `hooks` holds a list for each event. {untouched}"
@@ -97,12 +112,11 @@ class SettingsFile:
         return dict(settings)
 
     def _format(self, settings: dict[str, Any]) -> bytes:
-        """In the file's own indentation, line endings and BOM."""
         before = self.content or b""
-        indent = re.search(rb'\n([ \t]+)"', before)
-        source = json.dumps(settings, indent=indent[1].decode() if indent else 2, ensure_ascii=False) + "\n"
-        content = source.encode("utf-8", "backslashreplace")
-        content = content.replace(b"\n", b"\r\n") if b"\r\n" in before else content
+        source = before.removeprefix(codecs.BOM_UTF8)
+        if not jsonc.as_json(source).strip():
+            source = (source.rstrip() + b"\n{}\n").lstrip()
+        content = jsonc.edited(source, settings)
         return codecs.BOM_UTF8 + content if before.startswith(codecs.BOM_UTF8) else content
 
     def _write(self, path: Path, content: bytes) -> None:
@@ -110,8 +124,11 @@ class SettingsFile:
         try:
             mode = 0o600 if self.content is None else stat.S_IMODE(self.path.stat().st_mode)
             target.parent.mkdir(parents=True, exist_ok=True)
-            write_atomically(target, content, mode)
-            target.chmod(mode)
+            if target.exists() and (target.stat().st_nlink > 1 or target.stat().st_uid != _user_id()):
+                _overwrite(target, content)  # A new file would lose its other names, or its owner.
+            else:
+                write_atomically(target, content, mode)
+                target.chmod(mode)
         except OSError as error:
             raise ACRError(f"Cannot write {path}: {error.strerror}. It was left untouched.") from error
 
@@ -121,7 +138,7 @@ def our_commands(listed: object) -> list[str]:
     found = []
     for item in listed if isinstance(listed, list) else ():
         if is_ours(item):
-            found.append(item["command"])
+            found.append(command_line(item))
         elif isinstance(item, dict):
             found += our_commands(item.get("hooks"))
     return found
@@ -150,6 +167,24 @@ def _without_ours(settings: dict[str, Any]) -> dict[str, Any]:
         if not settings["hooks"]:
             del settings["hooks"]
     return settings
+
+
+def _user_id() -> int:
+    return 0 if sys.platform == "win32" else os.geteuid()
+
+
+def _overwrite(path: Path, content: bytes) -> None:
+    with path.open("r+b", buffering=0) as file:
+        before = file.read()
+        try:
+            file.seek(0)
+            if file.write(content) != len(content):
+                raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+        except OSError:
+            file.seek(0)
+            file.truncate(file.write(before))
+            raise
+        file.truncate()
 
 
 def _refuse(constant: str) -> None:

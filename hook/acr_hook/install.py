@@ -2,13 +2,13 @@
 
 import json
 import textwrap
+from contextlib import suppress
 from pathlib import Path
 
 from acr_hook import card
-from acr_hook.commands import hook_entries
-from acr_hook.configuration import read_object
+from acr_hook.commands import hook_entries, names_home
 from acr_hook.host import Host, all_hosts, host_named
-from acr_hook.host_settings import HasCommentsError, SettingsFile, our_events
+from acr_hook.host_settings import SettingsFile, our_events
 from acr_hook.percall.files import now_ms
 from acr_hook.settings import Settings, edit_settings
 from acr_sdk.errors import ACRError
@@ -48,9 +48,6 @@ def remove(home: Path) -> list[str]:
             try:
                 if SettingsFile(host).remove():
                     lines.append(f"{host.title}: hooks removed from {host.settings_path}.")
-            except HasCommentsError as error:
-                if our_events(read_object(host.settings_path)):
-                    lines.append(f"{host.title}: {error} Delete the entries that name acr_hook by hand.")
             except ACRError as error:
                 refusals.append(f"{host.title}: {error}")
                 continue
@@ -61,6 +58,17 @@ def remove(home: Path) -> list[str]:
     return [*(lines or ["No ACR hooks were installed."]), f"What was recorded stays in {home}."]
 
 
+def refresh(home: Path) -> None:
+    """After an upgrade: brings up to date the hooks that record into this home, and installs none anew."""
+    home = home.absolute()
+    for host in all_hosts():
+        with suppress(ACRError):  # `acr doctor` tells of a refused file.
+            file = SettingsFile(host)
+            starts = our_events(file.settings).get(host.start_event, [])
+            if any(names_home(command, home) for command in starts):
+                file.add(hook_entries(host, home))
+
+
 def printable_entries(host: Host) -> str:
     """The settings to add by hand or by policy. They name no home, so they suit every user."""
     hooks = {event: [entry] for event, entry in hook_entries(host, None).items()}
@@ -68,12 +76,7 @@ def printable_entries(host: Host) -> str:
 
 
 def _install(host: Host, home: Path, settings: Settings) -> str:
-    try:
-        file = SettingsFile(host)
-    except HasCommentsError as error:
-        if our_events(read_object(host.settings_path)):
-            return f"hooks are already in {host.settings_path}."
-        return f"{error} Add by hand what `acr-hook init --print --host {host.name}` prints."
+    file = SettingsFile(host)
     if file.add(hook_entries(host, home)):
         settings.installed_ms[host.name] = now_ms()
         backup = f" (backup: {file.backup.name})" if file.backup.exists() else ""

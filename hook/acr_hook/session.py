@@ -1,4 +1,4 @@
-"""What a session's start and end do. Neither waits for a server."""
+"""What a session's start and end do. Neither waits for a server, but once for a first key."""
 
 import json
 import os
@@ -6,6 +6,7 @@ import shutil
 import sqlite3
 import subprocess
 import sys
+import time
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +22,7 @@ from acr_hook.settings import load_policy, load_settings
 from acr_hook.transcripts import find_files, read_transcripts
 
 _RESIDUE_SECONDS = 8
+_FIRST_KEY_SECONDS = 10
 _MAX_RESIDUE_LINE = 200
 _SHOW_STDERR = 2
 
@@ -79,20 +81,32 @@ class SessionEvent:
             db.execute("UPDATE sessions SET residue_line = ? WHERE id = ?", (line, self.session))
         if not is_wanted or is_deferred:
             return 0
+        self._wait_for_link()
         shown = card.session_card(self.home, db, self.session)
-        if self.host.end_route == "message":
-            print(json.dumps({"systemMessage": shown}))
-            return 0
         # The host puts its own words before ours, so the card starts on a line of its own.
         sys.stderr.buffer.write(f"\n{shown}\n".encode())
         return _SHOW_STDERR
+
+    def _wait_for_link(self) -> None:
+        """A link is signed with a key, which the very first session may end without. The shipper gets one."""
+        from acr_sdk.links import report_link
+
+        if report_link(self.home):
+            return
+        shipper = files.start_detached([sys.executable, "-P", "-m", "acr_hook", "ship"], str(self.home))
+        deadline = time.monotonic() + _FIRST_KEY_SECONDS
+        while shipper.poll() is None and time.monotonic() < deadline and not report_link(self.home):
+            time.sleep(0.05)
 
     def _show_due_card(self, db: sqlite3.Connection) -> None:
         key = f"card_due:{self.host.name}"
         due = read_note(db, key)
         # Of two hooks that start together, only one deletes the note.
         is_ours = db.execute("DELETE FROM notes WHERE key = ?", (key,)).rowcount
-        if due and is_ours and (shown := card.session_card(self.home, db, due)):
+        if not (due and is_ours):
+            return
+        self._wait_for_link()
+        if shown := card.session_card(self.home, db, due):
             # Plain text on stdout would enter the model's context.
             print(json.dumps({"systemMessage": f"Your last session:\n{shown}"}))
 

@@ -2,17 +2,19 @@ import codecs
 import json
 import os
 import stat
+import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 
 from acr_hook.commands import hook_entries
+from acr_hook.configuration import read_object
 from acr_hook.host import host_named, host_names
-from acr_hook.install import install, remove
+from acr_hook.install import install, refresh, remove
 from acr_hook.spool import segments
 from acr_sdk.errors import ACRError
-from tests.hook.support import event, fire, hold_shipper, settings_of, shell, write
+from tests.hook.support import T0, call, event, fire, hold_shipper, settings_of, shell, transcript, write
 from tests.support.environment import run
 
 THEIRS = {"matcher": "Bash", "hooks": [{"type": "command", "command": "./guard.sh"}]}
@@ -143,13 +145,73 @@ def test_one_hosts_bad_file_does_not_stop_the_others(home, path):
     assert "SessionEnd" in settings_of()["hooks"]
 
 
-def test_geminis_comments_are_kept_and_the_entries_are_offered_to_paste(home):
-    content = b'{\n  // my theme\n  "theme": "https://x"\n}'
+@pytest.mark.parametrize(
+    "content",
+    [
+        b'{\n  // my theme\n  "theme": "https://x" // last\n}',
+        b'{"theme": "https://x", /* my theme */ "hooks": {"AfterTool": [{"hooks": [],}, // last\r\n],},}',
+        b'// my theme\n{"theme": "https://x", "hooks": { // last\n}}',
+    ],
+)
+def test_geminis_comments_survive_init_and_remove(home, content):
     path = write(host_named("gemini-cli").settings_path, content)
-    assert "acr-hook init --print --host gemini-cli" in "\n".join(install(home))
-    assert path.read_bytes() == content
-    printed = run("acr-hook", "init", "--print", "--host", "gemini-cli").stdout
-    assert "BeforeTool" in json.loads(printed)["hooks"] and str(home) not in printed
+    run("acr-hook", "init")
+    assert "Gemini CLI hooks: Installed" in run("acr-hook", "status").stdout
+    assert set(read_object(path)["hooks"]) == {"BeforeTool", "AfterTool", "SessionStart", "SessionEnd"}
+    path.write_bytes(b"// added later\n" + path.read_bytes())
+    run("acr-hook", "remove")
+    left = path.read_bytes()
+    assert all(words in left for words in (b"my theme", b"// last", b"// added later"))
+    assert b"acr_hook" not in left and read_object(path)["theme"] == "https://x"
+
+
+def test_a_read_only_file_stops_neither_other_hosts_nor_the_import(home, path, server):
+    write(path, OWN_SETTINGS).chmod(0o444)
+    host_named("codex").folder().mkdir()
+    transcript(call("a", T0))
+    done = run("acr", "init", code=1)
+    assert f"{path} is read-only" in done.stderr and "Read 1 tool call" in done.stdout
+    assert settings_of() == OWN_SETTINGS and "SessionStart" in settings_of("codex")["hooks"]
+    assert not list(path.parent.glob("*backup"))
+
+
+def test_a_hard_link_stays_one(home, path, tmp_path):
+    before = write(path, OWN_SETTINGS).read_bytes()
+    os.link(path, other := tmp_path / "dotfiles.json")
+    run("acr-hook", "init")
+    assert path.samefile(other) and b"acr_hook" in other.read_bytes()
+    run("acr-hook", "remove")
+    assert path.samefile(other) and other.read_bytes() == before
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_configuration_is_read_as_people_save_it_and_damage_is_told(home, tmp_path, encoding):
+    file = write(tmp_path / "mcp.json", '{"mcpServers": {"é": {"a": [",]",],},},} // x'.encode(encoding))
+    assert read_object(file) == {"mcpServers": {"é": {"a": [",]"]}}}
+    assert read_object(write(file, b'{"mcpServers": {,}}')) == {}
+    assert "mcp.json: JSONDecodeError" in run("acr-hook", "status", code=1).stdout
+
+
+def test_on_windows_claude_codes_hooks_need_no_shell(home, path):
+    entries = hook_entries(host_named("claude-code"), home, platform="win32")
+    (handler,) = entries["PreToolUse"]["hooks"]
+    hold_shipper(home)
+    payload = json.dumps(event("PreToolUse", "a")).encode()
+    subprocess.run([handler["command"], *handler["args"]], input=payload, check=True)
+    assert segments(home)
+    write(path, {"hooks": {name: [entry] for name, entry in entries.items()}})
+    assert "Claude Code hooks: Installed" in run("acr-hook", "status").stdout
+    remove(home)
+    assert not path.exists()
+
+
+def test_a_refresh_adds_missing_events_for_this_home_only(home, path, tmp_path):
+    entries = hook_entries(host_named("claude-code"), home)
+    write(path, {"hooks": {"SessionStart": [entries["SessionStart"]]}})
+    refresh(tmp_path)
+    assert set(settings_of()["hooks"]) == {"SessionStart"}
+    refresh(home)
+    assert set(settings_of()["hooks"]) == set(entries)
 
 
 def test_init_replaces_the_entries_of_an_earlier_installation(home, path):

@@ -9,7 +9,7 @@ from acr_hook.host import host_named
 from acr_sdk.home import write_atomically
 
 data, host = Path(sys.argv[1]), host_named("claude-code")
-entries = hook_entries(host, None)
+entries = hook_entries(host, None, platform="posix")  # These files run in `sh`, on Windows too.
 for name, event in (("call.sh", host.call_events[0]), ("session.sh", host.start_event)):
     write_atomically(data / name, f"exec {entries[event]['hooks'][0]['command']}\n".encode())
 write_atomically(data / "installed.toml", (Path(__file__).parents[1] / "pyproject.toml").read_bytes())

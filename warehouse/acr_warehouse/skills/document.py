@@ -1,6 +1,6 @@
 """Reads a SKILL.md. Strangers wrote it, so every field is bounded and printable."""
 
-import codecs
+import json
 import re
 from typing import Any, NamedTuple
 
@@ -93,9 +93,8 @@ def one_line(value: object, longest: int) -> str | None:
 def _decoded(content: bytes) -> str:
     if len(content) > MOST_BYTES:
         raise RejectedSkillError("too_large")
-    is_wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     try:
-        text = content.decode("utf-16" if is_wide else "utf-8-sig")
+        text = content.decode(json.detect_encoding(content))
     except UnicodeDecodeError:
         raise RejectedSkillError("not_text") from None
     if "\0" in text:

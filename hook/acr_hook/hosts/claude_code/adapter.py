@@ -20,7 +20,7 @@ class ClaudeCode(Host):
     # No newer events: before 2.1.101, one unknown name made the host ignore the whole file.
     call_events = ("PreToolUse", "PostToolUse", "PostToolUseFailure")
     end_route = "stderr"
-    uses_powershell_on_windows = False
+    takes_args_on_windows = True
     next_step = "Nothing more to do: it reloads its settings by itself."
 
     def folder(self) -> Path:
