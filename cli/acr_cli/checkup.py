@@ -7,7 +7,11 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from acr_hook import diagnosis
+from acr_hook.database import DAY_MS, open_ledger, read_note
 from acr_hook.diagnosis import Finding
+from acr_hook.percall.files import now_ms
+from acr_hook.resending import RECOVERED_NOTE, catch_up, server_storage
+from acr_hook.shipper import flush
 from acr_sdk import __version__, local_server
 from acr_sdk.connection import Connection
 from acr_sdk.errors import ACRError, APIError
@@ -60,8 +64,27 @@ def _server_side(connection: Connection) -> Iterator[Finding]:
         True,
         f"{'Embedded' if is_embedded else 'Remote'}, version {health.get('version', 'unknown')}.",
     )
+    yield from _recovery(connection)
     yield _access(connection)
     yield _pipeline(health, is_embedded=is_embedded, was_running=was_running)
+
+
+def _recovery(connection: Connection) -> Iterator[Finding]:
+    """Compares the ledger with the server, and sends again what the server has lost."""
+    try:
+        with open_ledger(connection.home) as db:
+            if catch_up(connection, db):
+                flush(connection)
+            at_ms = int(read_note(db, RECOVERED_NOTE) or 0)
+        missing = server_storage(connection)["missing"]
+    except ACRError as error:
+        yield Finding("Recovery", False, str(error), "acr flush")
+        return
+    if missing:
+        yield Finding("Recovery", False, missing["note"], missing["action"])
+    elif now_ms() - at_ms < 7 * DAY_MS:
+        detail = "The server or the ledger lost data lately. The ledger and the transcripts were sent again."
+        yield Finding("Recovery", True, detail)
 
 
 def _taken_port(connection: Connection) -> int | None:

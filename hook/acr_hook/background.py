@@ -10,6 +10,7 @@ from acr_hook.database import open_ledger, prune, write_note
 from acr_hook.host import Host
 from acr_hook.percall.files import note_fault, now_ms
 from acr_hook.percall.policy import path_key
+from acr_hook.sharing import Sharing
 from acr_hook.shipper import flush
 from acr_hook.transcripts import read_followed
 from acr_sdk import ids
@@ -26,6 +27,8 @@ def ship(home: Path, host: Host | None = None, project: str = "") -> None:
     """With a host, also declares what a session in that project can use."""
     steps: dict[str, Callable[[], object]] = {
         "reading transcripts": lambda: _tend_ledger(home),
+        # Before any request can fail: a server that only the environment names counts from its first use.
+        "deciding what to share": lambda: _sharing_allows(Connection(home=home), project),
         "sending receipts": lambda: flush(Connection(home=home)),
         "declaring the composition": lambda: _declare(Connection(home=home), host, project),
         "counting notifications": lambda: _count_unread(Connection(home=home)),
@@ -64,8 +67,13 @@ def _tend_ledger(home: Path) -> None:
         read_followed(home, db)
 
 
+def _sharing_allows(connection: Connection, project: str) -> bool:
+    with open_ledger(connection.home) as db:
+        return Sharing(connection, db).allows_composition(project)
+
+
 def _declare(connection: Connection, host: Host | None, project: str) -> None:
-    if host is None:
+    if host is None or not _sharing_allows(connection, project):
         return
     body = {
         "composition": composition(host, project),

@@ -11,6 +11,7 @@ from acr_hook.host import host_named, host_names
 from acr_hook.percall.files import now_ms
 from acr_hook.settings import edit_settings, folder_keys, load_policy
 from acr_sdk import __version__
+from acr_sdk.connection import Connection
 from acr_sdk.errors import ACRError
 from acr_sdk.home import acr_home
 
@@ -112,7 +113,8 @@ def _exclude(options: Namespace) -> None:
     folder = options.folder.expanduser().absolute()
     with edit_settings(acr_home()) as settings:
         settings.excluded = sorted(folder_keys(options.folder).union(settings.excluded))
-    print(f"Nothing more from {folder} or below it will be recorded or imported.")
+        settings.excluded_ms = now_ms()
+    print(f"Nothing more from {folder} or below it will be recorded, imported or sent to a remote server.")
     if not folder.is_dir():
         print("There is no such folder now: check the spelling, unless you mean one from the past.")
 
@@ -124,6 +126,8 @@ def _include(options: Namespace) -> None:
     if load_policy(home).is_excluded(str(folder.resolve())):
         raise ACRError(f"{folder} is below an excluded folder. Include that one.")
     print(f"{folder} is recorded. `acr import --again` brings in what was left out.")
+    if Connection(home=home).remote_url:
+        print("That sends your server all past sessions; `acr import PATH --again` sends only some.")
 
 
 def _card(options: Namespace) -> None:

@@ -8,12 +8,13 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from acr_hook.database import open_ledger, transaction
+from acr_hook.database import open_ledger
 from acr_hook.host import all_hosts
 from acr_hook.percall.policy import user_label
+from acr_hook.resending import queue_sessions
 from acr_hook.scanning import Advance
+from acr_hook.sharing import Sharing, is_joined, share_from
 from acr_hook.shipper import FlushResult, flush
-from acr_hook.store import decode_batch, enqueue
 from acr_hook.transcripts import Totals, find_files, read_transcripts
 from acr_sdk.connection import Connection
 from acr_sdk.errors import ACRError, UnreachableError
@@ -37,7 +38,16 @@ def import_transcripts(
         if not os.path.exists(path):
             raise ACRError(f"Cannot import {path}: there is no such file or folder.")
     files = find_files(paths or [folder for host in all_hosts() for folder in host.transcript_folders()])
-    totals = _read(connection, files, progress=progress, again=again)
+    with open_ledger(connection.home) as db:
+        since = Sharing(connection, db).since
+    # Whoever joined a server without their history has to ask for it, by --again or by naming files.
+    if since and not paths and (again or not is_joined(connection)):
+        share_from(connection, since := 0)
+        again = True
+    totals = _read(connection, files, progress=progress, again=again or bool(since and paths))
+    if since and paths:
+        with open_ledger(connection.home) as db:
+            Sharing(connection, db).share_sessions(totals.call_ids)
     try:
         flush(connection)
     except UnreachableError as error:
@@ -61,9 +71,7 @@ def _read(connection: Connection, files: list[Path], *, progress: bool, again: b
         _sender(connection) as send,
     ):
         if again:
-            with transaction(db):
-                for (records,) in db.execute("SELECT records FROM sessions").fetchall():
-                    enqueue(db, decode_batch(records))
+            queue_sessions(db)
         return read_transcripts(
             connection.home, db, files, label=user_label(), again=again, advance=advance, on_stored=send
         )

@@ -4,40 +4,30 @@ import sqlite3
 
 import msgspec
 
-from acr_hook.database import read_note, set_aside, transaction, write_note
+from acr_hook.database import set_aside, transaction, write_note
 from acr_hook.percall.files import now_ms
+from acr_hook.resending import without_reported
+from acr_hook.sharing import Sharing
 from acr_hook.store import BATCH_ITEMS, decode_batch
-from acr_hook.wire import wire_receipt, wire_turn
 from acr_sdk.connection import Connection
-from acr_sdk.errors import ACRError, APIError, UnreachableError
+from acr_sdk.errors import APIError
 
 Body = dict[str, list[object]]
 # Each refusal costs a request, so after one the rest goes in parts of this size.
 _ITEMS_AFTER_REFUSAL = 200
-_MAX_HOLD_SECONDS = 3600
 
 
 def send_all(connection: Connection, db: sqlite3.Connection) -> tuple[int, int]:
     """Returns how many receipts were accepted, and how many items were set aside."""
     shipped = refused_count = 0
-    # A URL can hold a key, before its "@".
-    hold = f"hold:{(connection.remote_url or 'embedded').rpartition('@')[2]}"
     # What arrives while we send waits for the next run, so a busy spool cannot keep a reader waiting.
     (last,) = db.execute("SELECT coalesce(max(number), 0) FROM outbox").fetchone()
     while True:
-        numbers, body = _next_body(db, last, with_project=connection.remote_url is None)
+        numbers, body = _next_body(db, last, Sharing(connection, db))
         if not numbers:
             return shipped, refused_count
-        if (wait_ms := int(read_note(db, hold) or 0) - now_ms()) > 0:
-            raise UnreachableError(f"The ACR server asked not to be sent more for {wait_ms // 1000 + 1} s.")
         refused: list[tuple[object, str]] = []
-        try:
-            shipped += _send(connection, body, refused)
-        except ACRError as error:
-            write_note(db, "send_error", error)
-            if isinstance(error, APIError) and isinstance(seconds := error.details.get("retry_after"), int):
-                write_note(db, hold, now_ms() + min(seconds, _MAX_HOLD_SECONDS) * 1000)
-            raise
+        shipped += _send(connection, body, refused)
         with transaction(db):
             for item, reason in refused:
                 set_aside(db, msgspec.json.encode(item).decode(), reason)
@@ -46,7 +36,7 @@ def send_all(connection: Connection, db: sqlite3.Connection) -> tuple[int, int]:
         refused_count += len(refused)
 
 
-def _next_body(db: sqlite3.Connection, last: int, *, with_project: bool) -> tuple[list[int], Body]:
+def _next_body(db: sqlite3.Connection, last: int, sharing: Sharing) -> tuple[list[int], Body]:
     receipts: list[object] = []
     turns: list[object] = []
     numbers: list[int] = []
@@ -59,9 +49,10 @@ def _next_body(db: sqlite3.Connection, last: int, *, with_project: bool) -> tupl
             break
         numbers.append(row[0])
         batch = decode_batch(row[1])
-        receipts += [wire_receipt(call, with_project=with_project) for call in batch.calls]
-        receipts += batch.receipts if with_project else [{**item, "project": None} for item in batch.receipts]
-        turns += [wire_turn(turn, with_project=with_project) for turn in batch.turns]
+        batch.calls = without_reported(db, batch.calls)
+        more_receipts, more_turns = sharing.outgoing(batch)
+        receipts += more_receipts
+        turns += more_turns
     return numbers, {"receipts": receipts, "turns": turns}
 
 
@@ -76,6 +67,8 @@ def _send(connection: Connection, body: Body, refused: list[tuple[object, str]])
         except APIError as error:
             items, index = body.get(str(error.details.get("list")), []), error.details.get("index")
             if error.status in (400, 403) and isinstance(index, int) and 0 <= index < len(items):
+                if _is_only_early(error, items[index]):
+                    raise
                 refused.append((items.pop(index), error.message))
                 part_size = _ITEMS_AFTER_REFUSAL
             elif error.status == 413 and size > 1:
@@ -90,3 +83,11 @@ def _send(connection: Connection, body: Body, refused: list[tuple[object, str]])
             parts = ({name: items[at : at + part_size] for name, items in body.items()} for at in starts)
             return sum(_send(connection, part, refused) for part in parts)
     return 0
+
+
+def _is_only_early(error: APIError, item: object) -> bool:
+    """This machine's clock is ahead of the server's, which will take the item in time."""
+    fields = msgspec.to_builtins(item)
+    return "ahead of the server's clock" in error.message and bool(
+        fields.get("interaction", fields)["request_timestamp_ms"] <= now_ms()
+    )

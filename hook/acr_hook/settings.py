@@ -23,6 +23,12 @@ class Settings(Struct):
     paused_since: int | None = None
     # Hashes of folders.
     excluded: list[str] = field(default_factory=list)
+    # When the last of them was added.
+    excluded_ms: int | None = None
+    # For each remote server, the time before which calls stay on this machine.
+    shared_since: dict[str, int] = field(default_factory=dict)
+    # The agent that has a ledger here, so that the ledger's loss is noticed.
+    ledger_of: str | None = None
     # Added to the closed list of shell programs.
     programs: list[str] = field(default_factory=list)
     # When `init` wrote each host's hooks, and when `remove` last took them out.
@@ -33,9 +39,12 @@ class Settings(Struct):
 def load_settings(home: Path) -> Settings:
     path = home / SETTINGS_NAME
     try:
-        return msgspec.convert(read_record(path, SETTINGS_FORMAT) or {}, Settings)
+        settings = msgspec.convert(read_record(path, SETTINGS_FORMAT) or {}, Settings)
     except msgspec.ValidationError as error:
         raise ACRError(f"Cannot read {path}: {error}. Repair it, or move it away.") from error
+    if settings.excluded and settings.excluded_ms is None:
+        settings.excluded_ms = path.stat().st_mtime_ns // 1_000_000
+    return settings
 
 
 def load_policy(home: Path) -> Policy:
@@ -51,6 +60,11 @@ def edit_settings(home: Path) -> Iterator[Settings]:
         settings = load_settings(home)
         yield settings
         write_record(home / SETTINGS_NAME, SETTINGS_FORMAT, msgspec.to_builtins(settings))
+
+
+def server_key(url: str | None) -> str:
+    """A URL can hold a key, before its "@"."""
+    return url.rpartition("@")[2].rpartition("//")[2].lower() if url else "embedded"
 
 
 def folder_keys(folder: Path) -> set[str]:

@@ -1,12 +1,21 @@
 """Drains the spool to the server. Readers of a lens call this first, so with nothing to send it is cheap."""
 
+import sqlite3
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from acr_hook import database, spool
+from acr_hook.database import read_note, write_note
+from acr_hook.percall.files import now_ms
+from acr_hook.resending import catch_up, note_sent
+from acr_hook.settings import load_settings, server_key
+from acr_sdk.errors import ACRError, APIError, UnreachableError
 
 if TYPE_CHECKING:
     from acr_sdk.connection import Connection
+
+_MAX_HOLD_SECONDS = 3600
 
 
 @dataclass(frozen=True)
@@ -20,15 +29,42 @@ class FlushResult:
 def flush(connection: "Connection") -> FlushResult:
     """Raises an ACRError if the server cannot take everything now. What it has not taken is kept."""
     home = connection.home
-    has_spool = bool(spool.segments(home))
-    if not has_spool and not (home / database.FILE_NAME).exists():
+    if not (spool.segments(home) or (home / database.FILE_NAME).exists() or load_settings(home).ledger_of):
         return FlushResult()
     with database.open_ledger(home) as db:
-        if not has_spool and not db.execute("SELECT 1 FROM outbox LIMIT 1").fetchone():
-            return FlushResult()
-        from acr_hook.collect import collect
-        from acr_hook.outbox import send_all
+        unread = 0
+        if spool.segments(home):
+            from acr_hook.collect import collect
 
-        unread = collect(home, db)
-        shipped, refused = send_all(connection, db)
+            unread = collect(home, db)
+        hold = f"hold:{server_key(connection.remote_url)}"
+        try:
+            if (wait_ms := int(read_note(db, hold) or 0) - now_ms()) > 0:
+                raise UnreachableError(
+                    f"The ACR server asked not to be sent more for {wait_ms // 1000 + 1} s."
+                )
+            shipped, refused = _send(connection, db)
+        except ACRError as error:
+            if isinstance(error, APIError) and isinstance(seconds := error.details.get("retry_after"), int):
+                write_note(db, hold, now_ms() + min(seconds, _MAX_HOLD_SECONDS) * 1000)
+            if not _has_queue(db):
+                return FlushResult(0, unread)
+            if wait_ms <= 0:
+                write_note(db, "send_error", error)
+            raise
         return FlushResult(shipped, unread + refused)
+
+
+def _send(connection: "Connection", db: sqlite3.Connection) -> tuple[int, int]:
+    if not (catch_up(connection, db) or _has_queue(db)):
+        return 0, 0
+    from acr_hook.outbox import send_all
+
+    counts = send_all(connection, db)
+    with suppress(ACRError):  # Everything is acknowledged, and the next run can say so.
+        note_sent(connection, db)
+    return counts
+
+
+def _has_queue(db: sqlite3.Connection) -> bool:
+    return db.execute("SELECT 1 FROM outbox LIMIT 1").fetchone() is not None

@@ -3,17 +3,20 @@
 import json
 import os
 import time
+from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from acr_hook.percall import files
+from acr_hook.percall.policy import folder_marks
 from acr_sdk import ids
 from acr_sdk.errors import ACRError
 
 _SEALED_SUFFIX = ".sealed"
 
 
-def append_receipt(home: Path, receipt: dict[str, Any]) -> None:
+def append_receipt(home: Path, receipt: dict[str, Any], folders: Sequence[str] = ()) -> None:
     """Queues a wire-format receipt. It gets its id now, so that sending it twice counts once."""
     given_id = receipt.get("receipt_id")
     kept = {**receipt, "receipt_id": ids.receipt_id(str(given_id)) if given_id else ids.new_receipt_id()}
@@ -22,11 +25,21 @@ def append_receipt(home: Path, receipt: dict[str, Any]) -> None:
             kept[field] = hashed(str(kept[field]))
     if isinstance(anomaly := kept.get("anomaly"), dict):
         kept["anomaly"] = {name: value for name, value in anomaly.items() if name != "detail"}
+    kept["folders"] = folder_marks(*working_folders(), *folders)  # For `sharing`, which takes it out.
     line = json.dumps({"v": files.SPOOL_FORMAT, "receipt": kept}, separators=(",", ":"))
     try:
         files.append_line(str(home), line.encode())
     except OSError as error:
         raise ACRError(f"Cannot write to the spool in {home}: {error.strerror or error}.") from error
+
+
+def working_folders() -> list[str]:
+    """Where the client that started this process works, as far as the process shows it."""
+    folders = [os.environ.get("CLAUDE_PROJECT_DIR", "")]
+    with suppress(FileNotFoundError):
+        here, as_typed = os.getcwd(), os.environ.get("PWD", "")
+        folders += [here, as_typed] if os.path.realpath(as_typed) == here else [here]
+    return folders
 
 
 def segments(home: Path) -> list[Path]:

@@ -104,5 +104,6 @@ MAX_BODY_BYTES: Final = 16 * 1024 * 1024
 MAX_NAME_LENGTH: Final = 128
 # 2020-01-01: older than any agent host, and new enough to catch a time given in seconds.
 OLDEST_TIMESTAMP_MS: Final = 1_577_836_800_000
-MAX_CLOCK_LEAD_MS: Final = 60_000
+# A wrong clock must lose no call. Beyond this, a time is taken to be in the wrong unit.
+MAX_CLOCK_LEAD_MS: Final = 400 * 86_400_000
 MAX_DURATION_MS: Final = 366 * 86_400_000

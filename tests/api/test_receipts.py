@@ -154,7 +154,11 @@ def test_an_invalid_receipt_is_named_by_index_and_field_and_refuses_its_batch(se
         (receipt(duration_ms=-1), "interaction.duration_ms", ">= 0"),
         (receipt(duration_ms="340"), "interaction.duration_ms", "got `str`"),
         (receipt(at=NOON // 1000), "interaction.request_timestamp_ms", "milliseconds since the epoch"),
-        (receipt(at=now() + HOUR), "interaction.request_timestamp_ms", "ahead of the server's clock"),
+        (
+            receipt(at=now() + 10_000 * HOUR),
+            "interaction.request_timestamp_ms",
+            "ahead of the server's clock",
+        ),
         (receipt(error_code="PRIVATE-TEXT" * 5), "interaction.error_code", "<= 50"),
         ({**receipt(), "emitter": {"provider_class": "me"}}, "emitter.provider_class", "one of anthropic"),
         (None, "", "got `null`"),

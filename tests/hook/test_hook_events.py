@@ -37,7 +37,12 @@ pytestmark = pytest.mark.usefixtures("installed")
 
 
 def spooled(home):
-    return [json.loads(line) for segment in spool.segments(home) for line in segment.read_bytes().split()]
+    return [
+        json.loads(line)
+        for segment in spool.segments(home)
+        for line in segment.read_bytes().splitlines()
+        if line
+    ]
 
 
 def assert_silent(done):

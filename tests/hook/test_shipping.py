@@ -133,7 +133,7 @@ def test_bad_lines_and_invalid_receipts_are_set_aside_and_the_rest_goes_on(home,
     with spool.segments(home)[0].open("ab") as segment:
         segment.write(b'{"v": 99}\n{"v":1,"tool":"Ba')
     spool.append_receipt(home, receipt(status="fine"))
-    spool.append_receipt(home, receipt(at=now() + DAY))
+    spool.append_receipt(home, receipt(at=now() + 500 * DAY))
     spool.append_receipt(home, {**receipt(session_id=SECRET), "anomaly": {"flagged": True, "detail": SECRET}})
     assert files_holding(home) == []
     assert flush(Connection()) == FlushResult(shipped=2, set_aside=4)

@@ -208,10 +208,25 @@ def test_a_receipt_from_a_clock_that_runs_ahead_is_kept(language, start, front, 
     front.on_receipts((400, {"Content-Type": "application/json"}, json.dumps({"error": error}).encode()))
     acr = start(language, front.url)
     acr.log_interaction(**CALL)
-    acr.log_interaction(**CALL, request_timestamp_ms=now() + 86_400_000)
+    acr.log_interaction(**CALL, request_timestamp_ms=now() + 500 * 86_400_000)
     wait_until(acr.flush)
     assert "dropped a receipt" in acr.end(), "a time ahead of this machine's own clock is a mistake"
     assert calls_of(server.home_agent()) == 1
+
+
+@pytest.mark.parametrize("lead_s", [120, 30 * 86_400])
+def test_a_program_whose_clock_is_fast_registers_and_delivers(language, start, server, tmp_path, lead_s):
+    (tmp_path / "sitecustomize.py").write_text(
+        f"import time\nreal = time.time\ntime.time = lambda: real() + {lead_s}\n"
+        "time.time_ns = lambda: int(time.time() * 1e9)"
+    )
+    (tmp_path / "fast.cjs").write_text(f"const real = Date.now; Date.now = () => real() + {lead_s}000;")
+    acr = start(language, PYTHONPATH=str(tmp_path), NODE_OPTIONS=f"--require {tmp_path / 'fast.cjs'}")
+    acr.log_interaction(**CALL)
+    assert acr.flush()
+    assert acr.end() == ""
+    stored = server.home_agent().get("receipts", since=now() - 60_000, until=now() + 2000 * lead_s)
+    assert [int(row["request_timestamp_ms"]) > now() + 500 * lead_s for row in stored["receipts"]] == [True]
 
 
 def test_the_callers_own_id_logged_twice_is_one_call(language, start, server):

@@ -21,9 +21,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     from acr_cli.history import describe_import
     from acr_hook.importer import import_transcripts
+    from acr_hook.settings import load_settings, server_key
     from acr_sdk.connection import Connection
 
     paths = [path.expanduser() for path in arguments.paths]
-    result = import_transcripts(Connection(), paths, progress=sys.stderr.isatty(), again=arguments.again)
+    connection = Connection()
+    result = import_transcripts(connection, paths, progress=sys.stderr.isatty(), again=arguments.again)
     print(json.dumps(asdict(result)) if arguments.json else describe_import(result))
+    if not paths and load_settings(connection.home).shared_since.get(server_key(connection.remote_url)):
+        print(
+            "Calls from before you joined stay on this machine; `acr init --history` sends them.",
+            file=sys.stderr,
+        )
     return 0

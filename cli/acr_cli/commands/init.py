@@ -6,6 +6,7 @@ It is safe to run again, and `acr-hook remove` takes the hooks out.
 import argparse
 import os
 import sys
+from contextlib import nullcontext, suppress
 from pathlib import Path
 
 from acr_cli import reporting
@@ -43,7 +44,11 @@ def run(arguments: argparse.Namespace) -> int:
     home = acr_home()
     if arguments.server:
         _join(home, None if arguments.server == _EMBEDDED else arguments.server.strip().rstrip("/"))
-    print("\n".join(install(home, residue=arguments.residue)), end="\n\n", flush=True)
+    refusal = None
+    try:
+        print("\n".join(install(home, residue=arguments.residue)), end="\n\n", flush=True)
+    except ACRError as error:
+        refusal = error  # History does not depend on the hooks.
 
     connection = Connection()
     # Past sessions leave this machine only when the user asks for it.
@@ -53,20 +58,32 @@ def run(arguments: argparse.Namespace) -> int:
     elif not arguments.no_import:
         print("Past sessions stay on this machine; `acr init --history` sends them.", end="\n\n")
     _first_report(connection)
+    if refusal:
+        raise refusal
     return 0
 
 
 def _join(home: Path, url: str | None) -> None:
     """Makes `url` (None: the embedded server) this agent's server, once it has accepted the agent."""
+    from acr_hook.percall.files import now_ms
+    from acr_hook.sharing import share_from
     from acr_hook.shipper import flush
+    from acr_sdk.outbox import outbox_for
 
     if os.environ.get("ACR_API_URL"):
         raise ACRError("ACR_API_URL is set, and would override --server. Unset it first.")
     before = Connection(home=home)
-    if before.remote_url is None:
-        flush(before)  # What was captured before joining is not the fleet's.
+    is_move = before.remote_url != url
+    if is_move:
+        # What was captured so far belongs to the server before. One that is left may be gone.
+        with suppress(ACRError) if before.remote_url else nullcontext():
+            flush(before)
+        outbox_for(before).flush()
     if url:
-        Connection(url, home=home).agent_request("GET", "")
+        after = Connection(url, home=home)
+        after.agent_request("GET", "")
+        if is_move:
+            share_from(after, now_ms())
     with edit_identity(before.identity_path) as identity:
         key = identity.key_for(url)
         if identity.api_key and identity.server != url:

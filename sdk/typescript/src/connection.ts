@@ -99,9 +99,11 @@ export class Connection {
     const identity = identities.loadIdentity(this.#identityPath);
     const token = setting('ACR_ENROLMENT_TOKEN');
     const headers: Record<string, string> = token ? { 'X-Enrolment-Token': token } : {};
+    let skewMs = 0;
     for (let tries = 1; ; tries++) {
       const url = await this.#url();
-      const body = { provider_class: 'unknown', ...fields, ...identities.signedRegistration(identity) };
+      const signed = identities.signedRegistration(identity, Date.now() + skewMs);
+      const body = { provider_class: 'unknown', ...fields, ...signed };
       try {
         const reply = await send(url, 'POST', '/api/v1/register', {
           body,
@@ -119,8 +121,10 @@ export class Connection {
         identities.keepKey(this.#identityPath, this.#remoteUrl, url, reply.api_key);
         return reply;
       } catch (error) {
-        // A signature counts once, and another process may have signed in the same millisecond.
-        if (!(error instanceof APIError) || error.status !== 401 || tries === SIGNING_TRIES) throw error;
+        if (!(error instanceof APIError) || tries === SIGNING_TRIES) throw error;
+        // A signature needs the server's time. It counts once, and another process may have signed the same.
+        if (typeof error.details.server_time_ms === 'number') skewMs = error.details.server_time_ms - Date.now();
+        else if (error.status !== 401) throw error;
         await sleep(1 + Math.random() * 50);
       }
     }

@@ -1,7 +1,7 @@
 /** An agent's key pair, and the keys that servers issued to it. */
 
 import { type KeyObject, createPrivateKey, createPublicKey, randomBytes, sign } from 'node:crypto';
-import { join } from 'node:path';
+import { basename, dirname, join } from 'node:path';
 import { ACRError } from './errors.js';
 import { readRecord, sha256, writeRecord } from './home.js';
 
@@ -23,7 +23,12 @@ export function namedIdentityPath(home: string, name: string): string {
 }
 
 export function readIdentity(path: string): Identity | undefined {
-  const record = readRecord(path);
+  let record = readRecord(path);
+  // The Python tools keep a spare: without its key pair, the home's history is out of reach.
+  if (!record && basename(path) === 'identity.json') {
+    record = readRecord(join(dirname(path), '.spare-identity.json'));
+    if (record) writeRecord(path, record, false);
+  }
   if (record && !(record.agent_id && record.public_key && record.private_key)) {
     throw new ACRError(`${path} lacks agent_id, public_key or private_key. Repair it, or move it away.`);
   }
@@ -74,8 +79,7 @@ export function publicKeyOf(privateKey: string): string | undefined {
   return createPublicKey(keyObject(privateKey)).export({ format: 'jwk' }).x;
 }
 
-export function signedRegistration({ public_key, private_key }: Identity): object {
-  const now = Date.now();
+export function signedRegistration({ public_key, private_key }: Identity, now = Date.now()): object {
   const signature = sign(null, Buffer.from(`register:v1:${public_key}:${now}`), keyObject(private_key));
   return { public_key, registration_timestamp_ms: now, signature: signature.toString('base64url') };
 }
