@@ -1,10 +1,10 @@
 """Who is asking. Every write and every read of a profile needs that agent's key."""
 
 import base64
-import hashlib
 import hmac
 import os
 import time
+from contextlib import suppress
 from typing import Annotated
 
 import msgspec
@@ -14,7 +14,6 @@ from starlette.concurrency import run_in_threadpool
 from acr_api.context import Server, ServerDep
 from acr_api.errors import ApiError, degraded
 from acr_api.gate import BODY
-from acr_sdk import ids
 from acr_warehouse.catalog.agents import Agent, find_agent
 from acr_warehouse.catalog.keys import agent_of_key
 from acr_warehouse.errors import StorageError
@@ -23,7 +22,8 @@ from acr_warehouse.errors import StorageError
 _WRITER_MEMORY_SECONDS = 10
 _MOST_REMEMBERED = 100_000
 _NEEDS_KEY = "This needs the agent's API key, as `Authorization: Bearer` or `X-Api-Key`."
-_ADDRESS_SALT = os.urandom(16)
+_NEEDS_OPERATOR = "This needs ACR_OPERATOR_KEY, as `Authorization: Bearer`. An agent's key is not enough."
+_SHORTEST_OPERATOR_KEY = 16
 
 
 class _Naming(msgspec.Struct):
@@ -86,28 +86,59 @@ def _keyless_agent(request: Request, server: Server) -> Agent:
         raise _unauthorized(f"{_NEEDS_KEY} No agent's id can be read from the body: {error}.") from None
     with server.warehouse.catalog.read() as connection:
         agent = find_agent(connection, named) if named and named.isprintable() else None
-    if agent is None or not agent.is_keyless:
+    if agent is None or not agent.is_keyless or agent.evicted_at_ms:
         raise _unauthorized(f"{_NEEDS_KEY} Or name an agent that registered while --keyless was on.")
     return agent
 
 
-def admit_registration(request: Request, server: Server, public_key: str) -> bool:
-    """Lets a proven key pair register, and says whether a new agent is to be keyless.
+def operator_key() -> str:
+    key = os.environ.get("ACR_OPERATOR_KEY", "").strip()
+    if len(key) < _SHORTEST_OPERATOR_KEY or not key.isascii():
+        message = (
+            "The operator's page and routes are off. To turn them on, start the server with "
+            f"`ACR_OPERATOR_KEY` set to a secret of at least {_SHORTEST_OPERATOR_KEY} ASCII characters."
+        )
+        raise ApiError(404, "NOT_FOUND", message)
+    return key
 
-    A known agent is no stranger: it needs no enrolment token to replace a lost API key.
-    """
-    # The address is never kept: only a salted hash of it, in memory.
-    address = request.client.host if request.client else ""
-    server.registration_limit.spend(hashlib.blake2s(address.encode(), key=_ADDRESS_SALT).digest())
-    guards, given = server.options.guards, request.headers.get("x-enrolment-token", "").strip()
-    if guards.enrolment_token and not hmac.compare_digest(given.encode(), guards.enrolment_token.encode()):
-        with server.warehouse.catalog.read() as connection:
-            known = find_agent(connection, ids.agent_id(public_key))
-        if known is None or known.public_key != public_key:
-            cause = "That enrolment token is wrong." if given else "This server needs an enrolment token."
-            fix = "Ask its operator, then run `acr init --server URL --token T` or set ACR_ENROLMENT_TOKEN."
-            raise ApiError(403, "FORBIDDEN", f"{cause} {fix}")
-    return guards.is_keyless
+
+def is_operator(request: Request, server: Server) -> bool:
+    """The holder of `ACR_OPERATOR_KEY`, or the owner of the home that this server belongs to."""
+    given, local = presented_key(request) or "", server.options.local
+    keys = [local.proof("operator")] if local else []
+    with suppress(ApiError):
+        keys.append(operator_key())
+    return any(hmac.compare_digest(given.encode(errors="replace"), key.encode()) for key in keys)
+
+
+def require_operator(request: Request, server: ServerDep) -> None:
+    if not is_operator(request, server):
+        operator_key()
+        raise _unauthorized(_NEEDS_OPERATOR)
+
+
+def operator_only(request: Request, server: ServerDep) -> None:
+    """For what anybody may read, unless the server has an enrolment token."""
+    if server.options.guards.enrolment_token and not is_operator(request, server):
+        raise _unauthorized(_NEEDS_OPERATOR)
+
+
+def members_only(request: Request, server: ServerDep) -> None:
+    """For what tells of agents' use. Anybody may read it, unless the server has an enrolment token."""
+    if not server.options.guards.enrolment_token or is_operator(request, server):
+        return
+    if presented_key(request) is None:
+        # Clients know the code, and ask again with their key.
+        raise _unauthorized(f"This server shows that to its members only. {_NEEDS_KEY}", "MEMBERS_ONLY")
+    key_owner(request, server)
+
+
+def is_member(request: Request, server: Server) -> bool:
+    try:
+        members_only(request, server)
+    except ApiError:
+        return False
+    return True
 
 
 def path_agent(
@@ -133,6 +164,7 @@ async def writing_agent(request: Request, server: Server) -> Agent:
     if key and (known := server.recent_writers.get(key)) and now - known[1] < _WRITER_MEMORY_SECONDS:
         server.request_limit.spend(known[0].agent_id)
         return known[0]
+    changes = server.writer_changes
     # A read of SQLite waits for no writer and no network, and costs less than a change of threads.
     is_quick = server.warehouse.catalog.is_sqlite
     agent = key_owner(request, server) if is_quick else await run_in_threadpool(key_owner, request, server)
@@ -140,11 +172,14 @@ async def writing_agent(request: Request, server: Server) -> Agent:
         server.recent_writers.clear()
     if key:
         server.recent_writers[key] = (agent, now)
+        if server.writer_changes is not changes:
+            # The key may have been revoked between the look-up and now.
+            server.recent_writers.pop(key, None)
     return agent
 
 
-def _unauthorized(message: str) -> ApiError:
-    return ApiError(401, "UNAUTHORIZED", message, headers={"WWW-Authenticate": "Bearer"})
+def _unauthorized(message: str, code: str = "UNAUTHORIZED") -> ApiError:
+    return ApiError(401, code, message, headers={"WWW-Authenticate": "Bearer"})
 
 
 Caller = Annotated[Agent, Depends(key_owner)]

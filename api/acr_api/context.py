@@ -32,6 +32,8 @@ class Server:
     last_request_at: float = field(default_factory=time.monotonic)
     # Key to owner and time of lookup: see `auth.writing_agent`.
     recent_writers: dict[str, tuple[Agent, float]] = field(default_factory=dict)
+    # Another object after each `forget_writers`.
+    writer_changes: object = None
 
     def __post_init__(self) -> None:
         self.signals = BatchSignals(self.warehouse)
@@ -39,10 +41,11 @@ class Server:
         self.request_limit = RateLimit(guards.requests_per_minute, "requests for each agent")
         self.registration_limit = RateLimit(guards.registrations_per_minute, "registrations for each address")
 
-    def forget_writer(self, agent: Agent) -> None:
-        """After a change to the agent or its keys."""
+    def forget_writers(self, *agent_ids: str) -> None:
+        """After a change to these agents or their keys."""
+        self.writer_changes = object()
         for key, (owner, _) in list(self.recent_writers.items()):
-            if owner.agent_id == agent.agent_id:
+            if owner.agent_id in agent_ids:
                 self.recent_writers.pop(key, None)
 
 

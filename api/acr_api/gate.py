@@ -42,6 +42,9 @@ class Gate:
         async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
                 sent = message["headers"] = list(message.get("headers", []))
+                if self._guards.enrolment_token and not scope["path"].startswith("/static/"):
+                    # A shared cache would hand a member's answer to anybody.
+                    sent[:] = [header for header in sent if header[0] != b"cache-control"]
                 if all(name != b"cache-control" for name, _ in sent):
                     sent.append((b"cache-control", b"no-store"))
                 sent += [

@@ -150,9 +150,9 @@ class ACRClient(AgentRoutes, PublicRoutes):
         return cast(results.CompositionUpdate, reply)
 
     def rotate_key(self, agent_id: str | None = None) -> Json:
-        """Revokes the agent's keys, and carries on with the new one."""
-        reply = self._post(agent_id, "keys/rotate")
-        self._connection.keep_key(reply["api_key"])
+        """Revokes the agent's keys, shuts out copies of its identity file, and carries on with a new key."""
+        self.flush()
+        reply = self._connection.rotate_key(agent_id)
         self._outbox.connection = self._connection
         return reply
 

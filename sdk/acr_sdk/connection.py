@@ -3,7 +3,8 @@
 import copy
 import hashlib
 import os
-from collections.abc import Mapping
+import time
+from collections.abc import Callable, Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -48,6 +49,8 @@ class Connection:
         self._given_url = (api_url or os.environ.get("ACR_API_URL", "")).strip().rstrip("/") or None
         self._given_agent = (agent_id or os.environ.get("ACR_AGENT_ID", "")).strip()
         self._given_key = (api_key or os.environ.get("ACR_API_KEY", "")).strip()
+        # A program that brings its own key pair counts on that pair being enough, wherever it runs.
+        self._is_pair_given = False
         if bool(self._given_agent) != bool(self._given_key):
             raise ACRError("Set ACR_AGENT_ID and ACR_API_KEY together, or neither.")
         if not (self._given_key.isascii() and self._given_key.isprintable()):
@@ -68,6 +71,7 @@ class Connection:
         """A line to the same server for an agent of its own. With a private key, `name` is its public key."""
         named = copy.copy(self)
         named._given_agent = named._given_key = ""
+        named._is_pair_given = private_key is not None
         named.identity_path = named_identity_path(self.home, name)
         if private_key is not None:
             try:
@@ -107,11 +111,16 @@ class Connection:
         body: Any = None,
         key: str | None = None,
     ) -> Any:
-        """A request that carries none of the agent's keys, though it may carry another, an operator's."""
+        """Sends the agent's key only if the server answers members only. `key` is an operator's."""
         headers = {"Authorization": f"Bearer {key.strip()}"} if key else None
-        return transport.send(
-            self.base_url(), method, path, query=query, body=body, headers=headers, timeout=self.timeout
-        )
+        try:
+            return transport.send(
+                self.base_url(), method, path, query=query, body=body, headers=headers, timeout=self.timeout
+            )
+        except APIError as error:
+            if error.code != "MEMBERS_ONLY":
+                raise
+        return self.request(method, path, query=query, body=body)
 
     def request(
         self, method: str, path: str, *, query: Mapping[str, Any] | None = None, body: Any = None
@@ -159,14 +168,30 @@ class Connection:
         with edit_identity(self.identity_path) as identity:
             return self._register(identity, remote_url, url, fields)
 
-    def keep_key(self, key: str) -> None:
-        """Uses this key from now on, after a rotation."""
+    def rotate_key(self, agent_id: str | None = None, *, keep_copies: bool = False) -> dict[str, Any]:
+        """Replaces the agent's keys, and shuts out the copies of its identity file."""
+        path = f"/api/v1/agent/{transport.segment(agent_id or self.agent_id)}/keys/rotate"
         if self._given_key:
-            self._given_key = key
-            return
+            reply = dict(self.request("POST", path))
+            self._given_key = reply["api_key"]
+            return reply
         remote_url, url = self.remote_url, self.base_url()
+        if keep_copies or self._is_pair_given:
+            reply = dict(self.request("POST", path))
+        else:
+            # Saved before the server learns of it, so a crash never shuts this file out too.
+            second_key, private_key = signing.new_key_pair()
+            with edit_identity(self.identity_path) as identity:
+                identity.second_keys = [*identity.second_keys, private_key][-signing.MOST_SECOND_KEYS :]
+            reply = dict(
+                _signed(
+                    identity,
+                    lambda proof: self.request("POST", path, body={**proof, "second_key": second_key}),
+                )
+            )
         with edit_identity(self.identity_path) as identity:
-            identity.keep_key(remote_url, url, key)
+            identity.keep_key(remote_url, url, reply["api_key"])
+        return reply
 
     def _obtain_key(self, rejected: str | None) -> str:
         remote_url, url = self.remote_url, self.base_url()
@@ -181,20 +206,32 @@ class Connection:
     ) -> dict[str, Any]:
         token = os.environ.get("ACR_ENROLMENT_TOKEN", "").strip()
         headers = {"X-Enrolment-Token": token} if token else None
-        for tries in range(1, _SIGNING_TRIES + 1):
-            signed = signing.signed_registration(identity.public_key, identity.private_key)
-            body = {"provider_class": self.provider_class, **fields, **signed}
-            try:
-                reply = transport.send(
-                    url, "POST", "/api/v1/register", body=body, headers=headers, timeout=self.timeout
-                )
-                break
-            except APIError as error:
-                # A signature counts once. Another process may have signed in the same millisecond, or a
-                # gateway may have asked to wait after the server had taken it.
-                if error.status != 401 or tries == _SIGNING_TRIES:
-                    raise
+
+        def send(proof: dict[str, Any]) -> Any:
+            body = {"provider_class": self.provider_class, **fields, **proof}
+            return transport.send(
+                url, "POST", "/api/v1/register", body=body, headers=headers, timeout=self.timeout
+            )
+
+        reply = _signed(identity, send)
         if not isinstance(reply, dict) or not reply.get("api_key"):
             raise APIError(200, "UNEXPECTED_REPLY", "The server issued no API key. Is its URL that of ACR?")
         identity.keep_key(remote_url, url, reply["api_key"])
         return reply
+
+
+def _signed(identity: Identity, send: Callable[[dict[str, Any]], Any]) -> Any:
+    """Sends a proof of the identity, signed anew for each try."""
+    skew_ms, tries = 0, 0
+    while True:
+        try:
+            keys = (identity.public_key, identity.private_key, identity.second_keys)
+            return send(signing.signed_registration(*keys, skew_ms))
+        except APIError as error:
+            server_time_ms = error.details.get("server_time_ms")
+            # A signature counts once. Another process may have signed in the same millisecond, or a
+            # gateway may have asked to wait after the server had taken it.
+            if (tries := tries + 1) == _SIGNING_TRIES or not (error.status == 401 or server_time_ms):
+                raise
+            if isinstance(server_time_ms, int):
+                skew_ms = server_time_ms - time.time_ns() // 1_000_000

@@ -12,6 +12,7 @@ from acr_sdk.home import acr_home, read_record, write_record
 
 FORMAT = 1
 FILE_NAME = "identity.json"
+SPARE_NAME = ".spare-identity.json"
 
 
 @dataclass
@@ -26,6 +27,8 @@ class Identity:
     api_key: str | None = field(default=None, repr=False)
     # Keys from servers named by ACR_API_URL, so that no server is sent another's key.
     other_keys: dict[str, str] = field(default_factory=dict, repr=False)
+    # Private keys that rotations added. The id stays that of the first pair, and so does the history.
+    second_keys: list[str] = field(default_factory=list, repr=False)
 
     def key_for(self, url: str | None) -> str | None:
         """The key that a server issued. None stands for the embedded server."""
@@ -50,6 +53,13 @@ def named_identity_path(home: Path, name: str) -> Path:
 
 def read_identity(path: Path) -> Identity | None:
     record = read_record(path, FORMAT)
+    if (
+        record is None
+        and path.name == FILE_NAME
+        and (record := read_record(path.with_name(SPARE_NAME), FORMAT))
+    ):
+        # Without its key pair, the home's history is out of reach.
+        write_record(path, FORMAT, record, replace=False)
     if record is None:
         return None
     try:
@@ -85,3 +95,6 @@ def edit_identity(path: Path, key_pair: tuple[str, str] | None = None) -> Iterat
         yield identity
         if asdict(identity) != before:
             write_record(path, FORMAT, asdict(identity))
+        spare = path.with_name(SPARE_NAME)
+        if path.name == FILE_NAME and (asdict(identity) != before or not spare.exists()):
+            write_record(spare, FORMAT, asdict(identity))

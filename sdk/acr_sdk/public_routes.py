@@ -1,5 +1,6 @@
-"""The routes that take no agent's key: the network, the resolver, the skill catalog and operations."""
+"""The routes that are no one agent's: the network, the resolver, the skill catalog and operations."""
 
+import os
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Any, Unpack, cast
@@ -17,18 +18,41 @@ class PublicRoutes(ABC):
     def _read(self, path: str, **query: Any) -> Json:
         return cast(Json, self._public("GET", path, query=query))
 
+    def _operate(self, key: str, method: str, route: str, **query: Any) -> Json:
+        return cast(Json, self._public(method, f"/api/v1/operator/{route}", query=query, key=key))
+
     def get_health(self) -> Json:
         """The server's and the pipeline's health."""
         return self._read("/api/v1/health")
 
-    def get_metrics(self) -> str:
-        """In Prometheus's text format."""
-        return bytes(self._public("GET", "/metrics")).decode()
+    def get_metrics(self, operator_key: str | None = None) -> str:
+        """In Prometheus's text format. A team's server asks for the key, by default `ACR_OPERATOR_KEY`."""
+        key = operator_key or os.environ.get("ACR_OPERATOR_KEY")
+        return bytes(self._public("GET", "/metrics", key=key)).decode()
 
     def get_fleet(self, operator_key: str, *, quiet_hours: int | None = None) -> Json:
         """The fleet's totals, for the holder of `ACR_OPERATOR_KEY`."""
-        request = {"query": {"quiet_hours": quiet_hours}, "key": operator_key}
-        return cast(Json, self._public("GET", "/api/v1/operator/fleet", **request))
+        return self._operate(operator_key, "GET", "fleet", quiet_hours=quiet_hours)
+
+    def get_members(self, operator_key: str) -> Json:
+        return self._operate(operator_key, "GET", "members")
+
+    def issue_member_token(self, operator_key: str, member: str) -> Json:
+        """In place of any earlier one. All agents that join with it are one vote."""
+        return self._operate(operator_key, "POST", f"members/{segment(member)}/token")
+
+    def revoke_member_token(self, operator_key: str, member: str) -> Json:
+        """Also evicts the member's agents."""
+        return self._operate(operator_key, "DELETE", f"members/{segment(member)}/token")
+
+    def get_fleet_agents(self, operator_key: str) -> Json:
+        return self._operate(operator_key, "GET", "agents")
+
+    def evict_agent(self, operator_key: str, agent_id: str) -> Json:
+        return self._operate(operator_key, "POST", f"agents/{segment(agent_id)}/eviction")
+
+    def readmit_agent(self, operator_key: str, agent_id: str) -> Json:
+        return self._operate(operator_key, "DELETE", f"agents/{segment(agent_id)}/eviction")
 
     def get_lenses(self) -> Json:
         return self._read("/api/v1/lenses")

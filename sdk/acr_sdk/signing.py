@@ -2,7 +2,11 @@
 
 import base64
 import time
+from collections.abc import Sequence
 from typing import Any
+
+# Each rotation adds one, and a server asks for the last that it was given.
+MOST_SECOND_KEYS = 64
 
 
 def new_key_pair() -> tuple[str, str]:
@@ -21,15 +25,22 @@ def public_key_of(private_key: str) -> str:
     return encode(Ed25519PrivateKey.from_private_bytes(decode(private_key)).public_key().public_bytes_raw())
 
 
-def signed_registration(public_key: str, private_key: str) -> dict[str, Any]:
+def signed_registration(
+    public_key: str, private_key: str, second_keys: Sequence[str] = (), skew_ms: int = 0
+) -> dict[str, Any]:
+    """`skew_ms` is how far the server's clock is ahead of this one."""
     from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
     # A signature counts once, so two in a row must not share their millisecond.
     time.sleep(0.001)
-    now_ms = time.time_ns() // 1_000_000
-    key = Ed25519PrivateKey.from_private_bytes(decode(private_key))
-    signature = key.sign(registration_text(public_key, now_ms))
-    return {"public_key": public_key, "registration_timestamp_ms": now_ms, "signature": encode(signature)}
+    now_ms = time.time_ns() // 1_000_000 + skew_ms
+    text = registration_text(public_key, now_ms)
+    first, *others = (
+        encode(Ed25519PrivateKey.from_private_bytes(decode(key)).sign(text))
+        for key in (private_key, *second_keys)
+    )
+    signed = {"public_key": public_key, "registration_timestamp_ms": now_ms, "signature": first}
+    return {**signed, "second_signatures": others} if others else signed
 
 
 def registration_text(public_key: str, timestamp_ms: int) -> bytes:

@@ -136,6 +136,15 @@ def read_the_network(acr, me, skill):
     assert "npm" in [row["source_id"] for row in acr.get_crawl_sources()["sources"]]
 
 
+def operate(acr, other):
+    assert acr.issue_member_token(OPERATOR_KEY, "qa@team")["token"]
+    assert acr.revoke_member_token(OPERATOR_KEY, "qa@team")["evicted"] == []
+    assert [row["name"] for row in acr.get_members(OPERATOR_KEY)["members"]] == ["qa@team"]
+    assert other in [row["agent_id"] for row in acr.get_fleet_agents(OPERATOR_KEY)["agents"]]
+    assert acr.evict_agent(OPERATOR_KEY, other)["status"] == "evicted"
+    assert acr.readmit_agent(OPERATOR_KEY, other)["status"] == "active"
+
+
 def leave(acr, me, front):
     key = acr.rotate_key(me)["api_key"]
     acr.get_agent()
@@ -175,6 +184,7 @@ def test_a_life_from_registration_to_notification_and_deletion_reaches_every_rou
     hear_the_news(acr, me)
     manage(acr, me)
     read_the_network(acr, me, skill)
+    operate(acr, server.new_agent().id)
     leave(acr, me, front)
 
     spec = server.get("/openapi.json")

@@ -8,9 +8,12 @@ import polars as pl
 
 from acr_sdk.vocabulary import COMPLETED, FAILURES
 from acr_warehouse.catalog.agents import Agent, list_agents
-from acr_warehouse.catalog.files import DAILY_SUMMARIES, LANDING, STAGED, LakeFile
+from acr_warehouse.catalog.files import DAILY_SUMMARIES, LANDING, RECEIPTS, STAGED, LakeFile
 from acr_warehouse.clock import HOUR_MS, ONE_DAY, iso, utc_day
+from acr_warehouse.fields import SCHEMA
 from acr_warehouse.lenses.definition import insufficient, ms, ratio
+from acr_warehouse.network.copies import copied_calls
+from acr_warehouse.reading import History
 from acr_warehouse.tables.schemas import SUMMARIES_SCHEMA
 from acr_warehouse.warehouse import Warehouse
 
@@ -20,6 +23,8 @@ _TARGETS_LISTED = 50
 _GROUPINGS = ("fleet", "day", "host", "target_system_id")
 _CALLS = pl.col("call_count")
 _COLUMNS = ["agent_id", *_GROUPINGS[1:], "status", "call_count", "gap_count", "measured_ms", "gap_ms"]
+# As in the lenses: a probe of the environment is no call of the agent's.
+_IS_OWN = pl.col("source").ne_missing("environmental")
 _MEASURES = {
     "agent_count": pl.col("agent_id").n_unique(),
     "calls": _CALLS.sum(),
@@ -34,11 +39,13 @@ _MEASURES = {
 def fleet_summary(warehouse: Warehouse, now: int, quiet_hours: int = QUIET_HOURS) -> dict[str, Any]:
     """Calls are as of the pipeline's last run. Silence comes from the catalog, so it is always current."""
     with warehouse.catalog.read() as connection:
-        agents = list_agents(connection)
+        agents = [agent for agent in list_agents(connection) if not agent.evicted_at_ms]
     first_day = utc_day(now) - (DAYS - 1) * ONE_DAY
     listed = warehouse.live_files(DAILY_SUMMARIES, LANDING, STAGED)
-    summaries = [file for file in listed if file.dataset == DAILY_SUMMARIES and file.day >= first_day]
-    groups = _grouped(warehouse, summaries)
+    summaries = [
+        file for file in listed if file.dataset == DAILY_SUMMARIES and first_day <= file.day <= utc_day(now)
+    ]
+    groups = _grouped(warehouse, summaries, agents)
     quiet = sorted(
         (agent for agent in agents if agent.last_active_at_ms <= now - quiet_hours * HOUR_MS),
         key=lambda agent: (-agent.last_active_at_ms, agent.agent_id),
@@ -68,11 +75,16 @@ def fleet_summary(warehouse: Warehouse, now: int, quiet_hours: int = QUIET_HOURS
     }
 
 
-def _grouped(warehouse: Warehouse, files: Sequence[LakeFile]) -> dict[str, list[dict[str, Any]]]:
+def _grouped(
+    warehouse: Warehouse, files: Sequence[LakeFile], agents: Sequence[Agent]
+) -> dict[str, list[dict[str, Any]]]:
     """One shard at a time, to bound memory. No agent is in two, so even counts of agents add up."""
     parts: dict[str, list[pl.DataFrame]] = {name: [] for name in _GROUPINGS}
+    is_counted = _IS_OWN & pl.col("agent_id").is_in([agent.agent_id for agent in agents])
     for shard in {file.shard for file in files} or {None}:
-        rows = warehouse.read([f for f in files if f.shard == shard], SUMMARIES_SCHEMA, columns=_COLUMNS)
+        of_shard = [file for file in files if file.shard == shard]
+        rows = warehouse.read(of_shard, SUMMARIES_SCHEMA, where=is_counted, columns=_COLUMNS)
+        rows = _without_copies(warehouse, rows, shard)
         rows = rows.with_columns(pl.col("day").cast(pl.String), fleet=True)
         for name, frames in parts.items():
             frames.append(rows.group_by(name).agg(**_MEASURES))
@@ -84,6 +96,27 @@ def _grouped(warehouse: Warehouse, files: Sequence[LakeFile]) -> dict[str, list[
         ]
         for name, frame in totals.items()
     }
+
+
+def _without_copies(warehouse: Warehouse, summaries: pl.DataFrame, shard: int | None) -> pl.DataFrame:
+    """A day on which an agent sent calls that count for another is summed from its other calls instead."""
+    key = ["agent_id", "day"]
+    copies = copied_calls(warehouse, shard).join(summaries, on=key, how="semi")
+    if copies.is_empty():
+        return summaries
+    days = set(copies["day"])
+    files = [file for file in warehouse.live_files(RECEIPTS, shard=shard) if file.day in days]
+    rows = warehouse.read(
+        files, SCHEMA, where=_IS_OWN & pl.col("agent_id").is_in(copies["agent_id"].implode())
+    )
+    with warehouse.engine.session() as session:
+        calls = History(rows).calls(session).join(copies, on=key, how="semi")
+    own = calls.join(copies, on=["agent_id", "receipt_id"], how="anti").with_columns(
+        call_count=1, gap_count=pl.col("gap_ms").is_not_null()
+    )
+    return pl.concat(
+        [summaries.join(copies, on=key, how="anti"), own.select(_COLUMNS).cast(summaries.schema)]
+    )
 
 
 def _figures(grouping: str, row: dict[str, Any]) -> dict[str, Any]:

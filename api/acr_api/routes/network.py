@@ -1,10 +1,11 @@
-"""The network as anyone may see it: nothing here is under the floor."""
+"""The network as its members see it: nothing here is under the floor."""
 
 from collections.abc import Iterator
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Depends, Path, Query
 
+from acr_api.auth import members_only
 from acr_api.bodies import text
 from acr_api.context import ServerDep
 from acr_api.errors import ApiError, degraded
@@ -24,7 +25,9 @@ def _or_degraded() -> Iterator[None]:
         raise degraded(error) from error
 
 
-router = APIRouter(tags=["network"], dependencies=[Depends(_or_degraded, scope="function")])
+router = APIRouter(
+    tags=["network"], dependencies=[Depends(_or_degraded, scope="function"), Depends(members_only)]
+)
 
 
 @router.get("/api/v1/network/status")

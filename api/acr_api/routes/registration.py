@@ -2,26 +2,22 @@
 
 from typing import Annotated, Any, Literal
 
-from cryptography.exceptions import InvalidSignature
-from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel, Field
 
-from acr_api.auth import NEEDS_KEY, Caller, PathAgent, admit_registration, require_owner
+from acr_api.auth import NEEDS_KEY, Caller, PathAgent, require_owner
 from acr_api.bodies import CompositionBody, CompositionSource, Name, Version, text
 from acr_api.context import ServerDep
-from acr_api.errors import ApiError, invalid
-from acr_sdk import signing
+from acr_api.enrolment import Proof, admit, count_registration
 from acr_sdk.vocabulary import PROVIDERS
 from acr_warehouse.catalog import agents, keys
 from acr_warehouse.catalog.compositions import composition_history, save_composition
 from acr_warehouse.catalog.descriptions import redescribe_agent
-from acr_warehouse.clock import MINUTE_MS, iso, now_ms
+from acr_warehouse.clock import iso
 from acr_warehouse.composition import composition_hash
 from acr_warehouse.network.lookups import environment_briefing
 
 router = APIRouter(tags=["agents"])
-_CLOCK_TOLERANCE_MS = 5 * MINUTE_MS
 
 
 class Environment(BaseModel):
@@ -32,13 +28,7 @@ class Environment(BaseModel):
     transport_type: Version | None = None
 
 
-class Registration(BaseModel):
-    public_key: str = Field(pattern=r"^[A-Za-z0-9_-]{43}$", description="Ed25519, unpadded base64url.")
-    registration_timestamp_ms: int
-    signature: str = Field(
-        pattern=r"^[A-Za-z0-9_-]{86}$",
-        description="Of `register:v1:{public_key}:{registration_timestamp_ms}`.",
-    )
+class Registration(Proof):
     provider_class: Literal[PROVIDERS]  # type: ignore[valid-type]
     name: str | None = Field(None, pattern=r"^[a-z0-9][a-z0-9-]{0,62}[a-z0-9]$")
     composition: CompositionBody | None = None
@@ -57,8 +47,8 @@ class CompositionUpdate(BaseModel):
 @router.post("/api/v1/register", status_code=201)
 def register(body: Registration, server: ServerDep, request: Request, response: Response) -> dict[str, Any]:
     """Prove a key pair and get an API key. A known key pair gets 200, its old id and a new key."""
-    _verify(body)
-    is_keyless = admit_registration(request, server, body.public_key)
+    body.verify()
+    count_registration(request, server)
     stated: dict[str, Any] = {
         "name": body.name,
         "operational_domain": body.operational_domain,
@@ -66,19 +56,21 @@ def register(body: Registration, server: ServerDep, request: Request, response: 
     }
     composition = body.composition.stored() if body.composition else {}
     with server.warehouse.catalog.write() as connection:
-        if not keys.spend_signature(connection, body.public_key, body.registration_timestamp_ms):
-            raise ApiError(
-                401, "UNAUTHORIZED", "That signature was used before. Sign again with the present time."
-            )
+        member = admit(connection, request, server, body.public_key)
+        body.spend(connection)
         agent, is_new = agents.register_agent(
             connection,
             body.public_key,
             body.provider_class,
             shards=server.warehouse.settings.shards,
-            is_keyless=is_keyless,
+            is_keyless=server.options.guards.is_keyless,
+            member=member,
             **stated,
         )
         if not is_new:
+            body.require_standing(agent)
+            # An agent stays its first member's: nobody can take it over, or move it to a second vote.
+            stated["member"] = agent.member or member
             # A client that only replaces a lost key says "unknown", which is no news.
             provider_class = None if body.provider_class == "unknown" else body.provider_class
             agent = redescribe_agent(connection, agent, provider_class=provider_class, **stated)
@@ -87,7 +79,7 @@ def register(body: Registration, server: ServerDep, request: Request, response: 
             source = body.composition_source or "agent_reported"
             digest = save_composition(connection, agent.agent_id, composition, source).hash
         api_key = keys.issue_key(connection, agent.agent_id)
-    server.forget_writer(agent)
+    server.forget_writers(agent.agent_id)
     response.status_code = 201 if is_new else 200
     return {
         "agent_id": agent.agent_id,
@@ -110,7 +102,7 @@ def update_composition(body: CompositionUpdate, agent: Caller, server: ServerDep
         saved = save_composition(
             connection, agent.agent_id, body.composition.stored(), source, body.origin or ""
         )
-    server.forget_writer(agent)
+    server.forget_writers(agent.agent_id)
     return {"composition_hash": saved.hash, "snapshot_id": str(saved.id)}
 
 
@@ -151,15 +143,3 @@ def get_compositions(agent: PathAgent, server: ServerDep) -> dict[str, Any]:
             for snapshot in reversed(snapshots)
         ],
     }
-
-
-def _verify(body: Registration) -> None:
-    if abs(body.registration_timestamp_ms - now_ms()) > _CLOCK_TOLERANCE_MS:
-        raise invalid("registration_timestamp_ms must be within 5 minutes of the server's clock.")
-    signed = signing.registration_text(body.public_key, body.registration_timestamp_ms)
-    try:
-        Ed25519PublicKey.from_public_bytes(signing.decode(body.public_key)).verify(
-            signing.decode(body.signature), signed
-        )
-    except InvalidSignature:
-        raise ApiError(401, "UNAUTHORIZED", "The signature does not match the public key.") from None

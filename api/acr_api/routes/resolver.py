@@ -1,11 +1,12 @@
-"""The resolver: public lookups that need no key and that a CDN may cache."""
+"""The resolver: lookups that a CDN may cache, unless the server shows them to its members only."""
 
 from typing import Annotated
 
 import sqlalchemy as sa
-from fastapi import APIRouter, Path, Query, Request, Response
+from fastapi import APIRouter, Depends, Path, Query, Request, Response
 from pydantic import BaseModel
 
+from acr_api.auth import members_only
 from acr_api.bodies import MOST_ITEMS, CompositionBody, Name, text
 from acr_api.caching import NOT_MODIFIED, cacheable, unknown
 from acr_api.context import ServerDep
@@ -17,6 +18,7 @@ from acr_warehouse.network import lookups
 from acr_warehouse.skills import resolve
 
 router = APIRouter(prefix="/v1", tags=["resolver"], responses=NOT_MODIFIED)
+_FOR_MEMBERS = [Depends(members_only)]
 Target = Annotated[str, text(256)]
 
 
@@ -24,7 +26,7 @@ class CompositionCheck(BaseModel):
     composition: CompositionBody
 
 
-@router.get("/skill/{skill_hash}")
+@router.get("/skill/{skill_hash}", dependencies=_FOR_MEMBERS)
 def resolve_skill(
     request: Request, server: ServerDep, skill_hash: Annotated[Name, Path(description="A hash, or a name.")]
 ) -> Response:
@@ -32,7 +34,7 @@ def resolve_skill(
     return cacheable(request, resolve.skill(server.warehouse, skill_hash))
 
 
-@router.get("/agent/{agent_id}")
+@router.get("/agent/{agent_id}", dependencies=_FOR_MEMBERS)
 def resolve_agent(request: Request, server: ServerDep, agent_id: Name) -> Response:
     """Whether an id is registered. Its name, activity and composition are its own."""
     with server.warehouse.catalog.read() as connection:
@@ -44,7 +46,7 @@ def resolve_agent(request: Request, server: ServerDep, agent_id: Name) -> Respon
     return cacheable(request, {"found": True, "registered": True, **public})
 
 
-@router.get("/system/{system_id}/health")
+@router.get("/system/{system_id}/health", dependencies=_FOR_MEMBERS)
 def resolve_system(request: Request, server: ServerDep, system_id: Target) -> Response:
     """How a target is doing across the network."""
     health = resolve.system(server.warehouse, _target("system_id", system_id))
@@ -53,13 +55,13 @@ def resolve_system(request: Request, server: ServerDep, system_id: Target) -> Re
     return cacheable(request, health)
 
 
-@router.get("/threats/active")
+@router.get("/threats/active", dependencies=_FOR_MEMBERS)
 def active_threats(request: Request, server: ServerDep) -> Response:
     """Skills on which agents report anomalies. These are reports, not verdicts."""
     return cacheable(request, lookups.active_threats(server.warehouse))
 
 
-@router.get("/composition/check")
+@router.get("/composition/check", dependencies=_FOR_MEMBERS)
 def check_listed(
     request: Request,
     server: ServerDep,
@@ -74,7 +76,7 @@ def check_listed(
     )
 
 
-@router.post("/composition/check")
+@router.post("/composition/check", dependencies=_FOR_MEMBERS)
 def check_composition(body: CompositionCheck, server: ServerDep) -> dict[str, object]:
     """The same for a whole composition, as registration takes it. Nothing is stored."""
     return resolve.check(server.warehouse, components(body.composition.stored()))

@@ -1,11 +1,12 @@
-"""The public catalog of skills."""
+"""The catalog of published skills, with the network's figures for each."""
 
 import re
 from datetime import UTC, datetime
 from typing import Annotated, Literal
 
-from fastapi import APIRouter, Path, Query, Request, Response
+from fastapi import APIRouter, Depends, Path, Query, Request, Response
 
+from acr_api.auth import members_only
 from acr_api.bodies import Name, text
 from acr_api.caching import NOT_MODIFIED, cacheable, unknown
 from acr_api.context import ServerDep
@@ -13,7 +14,12 @@ from acr_api.errors import invalid
 from acr_warehouse.clock import DAY_MS, MINUTE_MS, now_ms, to_ms
 from acr_warehouse.skills import registry
 
-router = APIRouter(prefix="/api/v1/skill-catalog", tags=["skills"], responses=NOT_MODIFIED)
+router = APIRouter(
+    prefix="/api/v1/skill-catalog",
+    tags=["skills"],
+    responses=NOT_MODIFIED,
+    dependencies=[Depends(members_only)],
+)
 
 Words = Annotated[str, text(200, shortest=0)]
 Status = Literal["active", "removed", "all"]

@@ -7,7 +7,7 @@ import sys
 from acr_cli.terminal import plain, table
 from acr_sdk.connection import Connection
 from acr_sdk.errors import ACRError, APIError
-from acr_sdk.identity import read_identity
+from acr_sdk.identity import SPARE_NAME, read_identity
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -15,9 +15,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     for name, summary in {
         "show": "who this agent is, and on which server (the default)",
         "env": "print ACR_AGENT_ID and ACR_API_KEY, so that another machine can be this agent",
-        "rotate-key": "get a new API key; all earlier keys and dashboard links stop working",
     }.items():
         actions.add_parser(name, help=summary, description=summary)
+    summary = "get a new API key; all earlier keys, dashboard links and copies of identity.json stop working"
+    rotate = actions.add_parser("rotate-key", help=summary, description=summary)
+    rotate.add_argument(
+        "--keep-copies", action="store_true", help="let copies of identity.json get a new key"
+    )
     summary = "delete the agent and everything stored about it, for good"
     delete = actions.add_parser("delete", help=summary, description=summary)
     delete.add_argument("--yes", action="store_true", help="do not ask")
@@ -34,7 +38,7 @@ def run(arguments: argparse.Namespace) -> int:
                 sep="\n",
             )
         case "rotate-key":
-            _rotate(connection)
+            _rotate(connection, keep_copies=arguments.keep_copies)
         case "delete":
             _delete(connection, is_confirmed=arguments.yes)
         case _:
@@ -51,11 +55,19 @@ def _is_own_identity(connection: Connection) -> bool:
     return identity is not None and identity.key_for(connection.remote_url) == connection.api_key()
 
 
-def _rotate(connection: Connection) -> None:
+def _rotate(connection: Connection, *, keep_copies: bool) -> None:
     is_own = _is_own_identity(connection)
-    key = connection.agent_request("POST", "keys/rotate")["api_key"]
-    connection.keep_key(key)
-    print("Replaced the API key." if is_own else plain(f"Replaced the API key. Set ACR_API_KEY={key}"))
+    reply = connection.rotate_key(keep_copies=keep_copies)
+    print(
+        "Replaced the API key."
+        if is_own
+        else plain(f"Replaced the API key. Set ACR_API_KEY={reply['api_key']}")
+    )
+    if reply.get("copies_shut_out"):
+        server = connection.remote_url or "the embedded server"
+        print(plain(f"Earlier copies of identity.json are shut out of {server}."))
+    else:
+        print("Any copy of the agent's identity.json can still get a key.")
 
 
 def _delete(connection: Connection, *, is_confirmed: bool) -> None:
@@ -78,15 +90,17 @@ def _delete(connection: Connection, *, is_confirmed: bool) -> None:
         # The server knows this key pair as deleted: only this machine's part is left to do.
         if error.code != "CONFLICT":
             raise
-    if is_own:
-        shutil.rmtree(connection.home / SPOOL_FOLDER, ignore_errors=True)
-        for path in (*connection.home.glob(f"{LEDGER}*"), connection.identity_path):
-            path.unlink(missing_ok=True)
     if is_embedded:
         from acr_warehouse.retention.erase import erase_now
         from acr_warehouse.warehouse import Warehouse
 
         erase_now(Warehouse())
+    # The identity goes last, so that a deletion that failed can be repeated.
+    if is_own:
+        shutil.rmtree(connection.home / SPOOL_FOLDER, ignore_errors=True)
+        home = connection.home
+        for path in (*home.glob(f"{LEDGER}*"), home / SPARE_NAME, connection.identity_path):
+            path.unlink(missing_ok=True)
     print(
         f"Deleted {agent_id}"
         + (" and its data." if is_embedded else ". Its rows leave the lake within the hour.")

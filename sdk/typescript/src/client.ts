@@ -90,10 +90,10 @@ export class ACRClient extends AgentRoutes {
     return this.connection.request('POST', '/api/v1/composition/update', { body });
   }
 
-  /** Revokes the agent's keys, and carries on with the new one. */
+  /** Revokes the agent's keys, shuts out copies of its identity file, and carries on with a new key. */
   async rotateKey(agentId?: string): Promise<Json> {
-    const reply = await this.agentRequest('POST', agentId, '/keys/rotate');
-    await this.connection.keepKey(reply.api_key);
+    await this.flush();
+    const reply = await this.connection.rotateKey(agentId);
     this.#outbox.connection = this.connection;
     return reply;
   }

@@ -27,6 +27,8 @@ export class Connection {
   #identityPath: string;
   #givenAgent: string;
   #givenKey: string;
+  /** A program that brings its own key pair counts on that pair being enough, wherever it runs. */
+  #isPairGiven = false;
   #obtaining?: Promise<string>;
   readonly #givenUrl: string;
   readonly #timeoutMs?: number;
@@ -65,20 +67,26 @@ export class Connection {
     }
     const named = new Connection({ apiUrl: this.#givenUrl, home: this.home, timeoutMs: this.#timeoutMs });
     named.#givenAgent = named.#givenKey = '';
+    named.#isPairGiven = privateKey !== undefined;
     named.#identityPath = identities.namedIdentityPath(this.home, privateKey ? `key:${name}` : name);
     identities.loadIdentity(named.#identityPath, privateKey);
     return named;
   }
 
-  /** A request that carries none of the agent's keys. */
+  /** A request without the agent's key, unless the server answers members only. */
   async public(method: string, path: string, request: Request = {}): Promise<any> {
-    return send(await this.#url(), method, path, { timeoutMs: this.#timeoutMs, ...request });
+    try {
+      return await this.#send(method, path, request);
+    } catch (error) {
+      if (!(error instanceof APIError) || error.code !== 'MEMBERS_ONLY') throw error;
+    }
+    return this.request(method, path, request);
   }
 
   /** A request as this agent. A key that the server does not know is replaced, once. */
   async request(method: string, path: string, request: Request = {}): Promise<any> {
     const sendWith = (key: string) =>
-      this.public(method, path, { ...request, headers: { Authorization: `Bearer ${key}` } });
+      this.#send(method, path, { ...request, headers: { Authorization: `Bearer ${key}` } });
     const key = this.#givenKey || (await this.#key(undefined, request.signal));
     try {
       return await sendWith(key);
@@ -99,41 +107,37 @@ export class Connection {
     const identity = identities.loadIdentity(this.#identityPath);
     const token = setting('ACR_ENROLMENT_TOKEN');
     const headers: Record<string, string> = token ? { 'X-Enrolment-Token': token } : {};
-    let skewMs = 0;
-    for (let tries = 1; ; tries++) {
-      const url = await this.#url();
-      const signed = identities.signedRegistration(identity, Date.now() + skewMs);
-      const body = { provider_class: 'unknown', ...fields, ...signed };
-      try {
-        const reply = await send(url, 'POST', '/api/v1/register', {
-          body,
-          headers,
-          signal,
-          timeoutMs: this.#timeoutMs,
-        });
-        if (!reply?.api_key) {
-          throw new APIError(
-            200,
-            'UNEXPECTED_REPLY',
-            'The server issued no API key. Is its URL that of ACR?',
-          );
-        }
-        identities.keepKey(this.#identityPath, this.#remoteUrl, url, reply.api_key);
-        return reply;
-      } catch (error) {
-        if (!(error instanceof APIError) || tries === SIGNING_TRIES) throw error;
-        // A signature needs the server's time. It counts once, and another process may have signed the same.
-        if (typeof error.details.server_time_ms === 'number') skewMs = error.details.server_time_ms - Date.now();
-        else if (error.status !== 401) throw error;
-        await sleep(1 + Math.random() * 50);
-      }
+    const url = await this.#url();
+    const reply = await signed(identity, (proof) => {
+      const body = { provider_class: 'unknown', ...fields, ...proof };
+      return send(url, 'POST', '/api/v1/register', { body, headers, signal, timeoutMs: this.#timeoutMs });
+    });
+    if (!reply?.api_key) {
+      throw new APIError(200, 'UNEXPECTED_REPLY', 'The server issued no API key. Is its URL that of ACR?');
     }
+    identities.keepKey(this.#identityPath, this.#remoteUrl, url, reply.api_key);
+    return reply;
   }
 
-  /** Uses this key from now on, after a rotation. */
-  async keepKey(key: string): Promise<void> {
-    if (this.#givenKey) this.#givenKey = key;
-    else identities.keepKey(this.#identityPath, this.#remoteUrl, await this.#url(), key);
+  /** Replaces the agent's keys, and shuts out the copies of an identity that only this file should hold. */
+  async rotateKey(agentId?: string): Promise<any> {
+    const path = `/api/v1/agent/${encodeURIComponent(agentId || this.agentId)}/keys/rotate`;
+    let reply;
+    if (this.#givenKey || this.#isPairGiven) {
+      reply = await this.request('POST', path);
+    } else {
+      const second_key = identities.addSecondKey(this.#identityPath);
+      reply = await signed(identities.loadIdentity(this.#identityPath), (proof) =>
+        this.request('POST', path, { body: { ...proof, second_key } }),
+      );
+    }
+    if (this.#givenKey) this.#givenKey = reply.api_key;
+    else identities.keepKey(this.#identityPath, this.#remoteUrl, await this.#url(), reply.api_key);
+    return reply;
+  }
+
+  async #send(method: string, path: string, request: Request): Promise<any> {
+    return send(await this.#url(), method, path, { timeoutMs: this.#timeoutMs, ...request });
   }
 
   get #remoteUrl(): string | undefined {
@@ -151,5 +155,21 @@ export class Connection {
       .then((reply) => reply.api_key)
       .finally(() => (this.#obtaining = undefined));
     return this.#obtaining;
+  }
+}
+
+/** Sends a proof of the identity, signed anew for each try. */
+async function signed(identity: identities.Identity, sendWith: (proof: object) => Promise<any>) {
+  for (let tries = 1, skewMs = 0; ; tries++) {
+    try {
+      return await sendWith(identities.signedRegistration(identity, skewMs));
+    } catch (error) {
+      if (!(error instanceof APIError) || tries === SIGNING_TRIES) throw error;
+      const serverTime = error.details?.server_time_ms;
+      if (typeof serverTime === 'number') skewMs = serverTime - Date.now();
+      // A signature counts once, and another process may have signed in the same millisecond.
+      else if (error.status !== 401) throw error;
+      await sleep(1 + Math.random() * 50);
+    }
   }
 }

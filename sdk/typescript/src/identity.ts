@@ -7,6 +7,9 @@ import { readRecord, sha256, writeRecord } from './home.js';
 
 // The PKCS #8 wrapping of a raw Ed25519 private key (RFC 8410).
 const PKCS8_HEAD = Buffer.from('302e020100300506032b657004220420', 'hex');
+// Each rotation adds one, and a server asks for the last that it was given.
+const MOST_SECOND_KEYS = 64;
+const SPARE_NAME = '.spare-identity.json';
 
 export interface Identity {
   agent_id: string;
@@ -16,6 +19,8 @@ export interface Identity {
   api_url?: string | null;
   api_key?: string | null;
   other_keys?: Record<string, string>;
+  /** Private keys that rotations added. The id stays that of the first pair, and so does the history. */
+  second_keys?: string[];
 }
 
 export function namedIdentityPath(home: string, name: string): string {
@@ -24,9 +29,9 @@ export function namedIdentityPath(home: string, name: string): string {
 
 export function readIdentity(path: string): Identity | undefined {
   let record = readRecord(path);
-  // The Python tools keep a spare: without its key pair, the home's history is out of reach.
   if (!record && basename(path) === 'identity.json') {
-    record = readRecord(join(dirname(path), '.spare-identity.json'));
+    // Without its key pair, the home's history is out of reach.
+    record = readRecord(join(dirname(path), SPARE_NAME));
     if (record) writeRecord(path, record, false);
   }
   if (record && !(record.agent_id && record.public_key && record.private_key)) {
@@ -70,7 +75,20 @@ export function keepKey(path: string, server: string | undefined, url: string, k
     !identity.api_key || server === serverOf(identity)
       ? { is_embedded: server === undefined, api_url: url, api_key: key }
       : { other_keys: { ...identity.other_keys, [server ?? 'embedded']: key } };
-  writeRecord(path, { ...identity, ...change }, true);
+  save(path, { ...identity, ...change });
+}
+
+/** Gives its public key. It is saved before any server learns of it, so a crash never shuts this file out. */
+export function addSecondKey(path: string): string | undefined {
+  const identity = loadIdentity(path);
+  const key = randomBytes(32).toString('base64url');
+  save(path, { ...identity, second_keys: [...(identity.second_keys ?? []), key].slice(-MOST_SECOND_KEYS) });
+  return publicKeyOf(key);
+}
+
+function save(path: string, identity: Identity): void {
+  writeRecord(path, identity, true);
+  if (basename(path) === 'identity.json') writeRecord(join(dirname(path), SPARE_NAME), identity, true);
 }
 
 /** Undefined if the text is not a private key. */
@@ -79,9 +97,16 @@ export function publicKeyOf(privateKey: string): string | undefined {
   return createPublicKey(keyObject(privateKey)).export({ format: 'jwk' }).x;
 }
 
-export function signedRegistration({ public_key, private_key }: Identity, now = Date.now()): object {
-  const signature = sign(null, Buffer.from(`register:v1:${public_key}:${now}`), keyObject(private_key));
-  return { public_key, registration_timestamp_ms: now, signature: signature.toString('base64url') };
+/** `skewMs` is how far the server's clock is ahead of this one. */
+export function signedRegistration(identity: Identity, skewMs = 0): object {
+  const { public_key, private_key, second_keys = [] } = identity;
+  const now = Date.now() + skewMs;
+  const text = Buffer.from(`register:v1:${public_key}:${now}`);
+  const [signature, ...others] = [private_key, ...second_keys].map((key) =>
+    sign(null, text, keyObject(key)).toString('base64url'),
+  );
+  const signed = { public_key, registration_timestamp_ms: now, signature };
+  return others.length ? { ...signed, second_signatures: others } : signed;
 }
 
 function keyObject(privateKey: string): KeyObject {

@@ -1,6 +1,7 @@
-/** The routes that take no agent's key: the network, the resolver, the skill catalog and operations. */
+/** The routes that are no one agent's: the network, the resolver, the skill catalog and operations. */
 
 import type { Connection } from './connection.js';
+import { setting } from './home.js';
 import type { Composition, Json, Moment, Page, ProviderClass, SkillFilters, SkillSearch } from './results.js';
 
 export const segment = encodeURIComponent;
@@ -12,20 +13,52 @@ export abstract class PublicRoutes {
     return this.connection.public('GET', path, { query });
   }
 
+  #operate(key: string, method: string, route: string, query?: object): Promise<any> {
+    const headers = { Authorization: `Bearer ${key.trim()}` };
+    return this.connection.public(method, `/api/v1/operator/${route}`, { query, headers });
+  }
+
   /** The server's and the pipeline's health. */
   getHealth(): Promise<Json> {
     return this.#read('/api/v1/health');
   }
 
-  /** In Prometheus's text format. */
-  async getMetrics(): Promise<string> {
-    return new TextDecoder().decode(await this.#read('/metrics'));
+  /** In Prometheus's text format. A team's server asks for the key, by default `ACR_OPERATOR_KEY`. */
+  async getMetrics(operatorKey = setting('ACR_OPERATOR_KEY')): Promise<string> {
+    const key = operatorKey.trim();
+    const headers: Record<string, string> = key ? { Authorization: `Bearer ${key}` } : {};
+    return new TextDecoder().decode(await this.connection.public('GET', '/metrics', { headers }));
   }
 
   /** The fleet's totals, for the holder of `ACR_OPERATOR_KEY`. */
   getFleet(operatorKey: string, query: { quiet_hours?: number } = {}): Promise<Json> {
-    const headers = { Authorization: `Bearer ${operatorKey.trim()}` };
-    return this.connection.public('GET', '/api/v1/operator/fleet', { query, headers });
+    return this.#operate(operatorKey, 'GET', 'fleet', query);
+  }
+
+  getMembers(operatorKey: string): Promise<Json> {
+    return this.#operate(operatorKey, 'GET', 'members');
+  }
+
+  /** In place of any earlier one. All agents that join with it are one vote. */
+  issueMemberToken(operatorKey: string, member: string): Promise<Json> {
+    return this.#operate(operatorKey, 'POST', `members/${segment(member)}/token`);
+  }
+
+  /** Also evicts the member's agents. */
+  revokeMemberToken(operatorKey: string, member: string): Promise<Json> {
+    return this.#operate(operatorKey, 'DELETE', `members/${segment(member)}/token`);
+  }
+
+  getFleetAgents(operatorKey: string): Promise<Json> {
+    return this.#operate(operatorKey, 'GET', 'agents');
+  }
+
+  evictAgent(operatorKey: string, agentId: string): Promise<Json> {
+    return this.#operate(operatorKey, 'POST', `agents/${segment(agentId)}/eviction`);
+  }
+
+  readmitAgent(operatorKey: string, agentId: string): Promise<Json> {
+    return this.#operate(operatorKey, 'DELETE', `agents/${segment(agentId)}/eviction`);
   }
 
   getLenses(): Promise<Json> {

@@ -83,6 +83,7 @@ def register_agent(
     operational_domain: str | None = None,
     environment: dict[str, Any] | None = None,
     is_keyless: bool = False,
+    member: str | None = None,
 ) -> tuple[Agent, bool]:
     """The agent of a public key, and whether it is new. A known agent is left as it is."""
     agent_id, now = ids.agent_id(public_key), now_ms()
@@ -102,6 +103,7 @@ def register_agent(
         composition_updated_at_ms=None,
         created_at_ms=now,
         last_active_at_ms=now,
+        member=member,
     )
     insert = upsert(connection, agents).values(new._asdict()).on_conflict_do_nothing()
     if connection.execute(insert.returning(agents.c.agent_id)).first():
@@ -110,6 +112,15 @@ def register_agent(
     known = connection.execute(agents.select().where(agents.c.agent_id == agent_id).with_for_update()).first()
     if known is None:
         raise ConflictError(f"The name {new.name} is taken. Choose another, or leave it out.")
+    if known.status != DELETED and not known.public_key:
+        # Found in the lake after the catalog was lost. Its key pair now says who it is.
+        kept = {
+            name: getattr(known, name) for name in ("shard", "revision", "created_at_ms", "evicted_at_ms")
+        }
+        taken = connection.scalar(sa.select(sa.exists().where(agents.c.name == new.name)))
+        found = new._replace(**kept, name=known.name if taken else new.name)
+        connection.execute(agents.update().where(agents.c.agent_id == agent_id).values(found._asdict()))
+        return found, False
     if known.status == DELETED or known.public_key != public_key:
         raise ConflictError("This key pair's agent was deleted, or its id is taken. Make a new key pair.")
     return Agent(**known._mapping), False

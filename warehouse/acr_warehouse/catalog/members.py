@@ -50,6 +50,11 @@ def has_member_tokens(connection: sa.Connection) -> bool:
     return bool(connection.scalar(sa.select(sa.exists().where(members.c.token_hash.is_not(None)))))
 
 
+def votes_changed_since(connection: sa.Connection, since_ms: int) -> bool:
+    times = (members.c.issued_at_ms, members.c.revoked_at_ms, agents.c.evicted_at_ms)
+    return bool(connection.scalar(sa.select(sa.or_(*(sa.exists().where(at >= since_ms) for at in times)))))
+
+
 def evict(connection: sa.Connection, which: sa.ColumnElement[bool]) -> list[str]:
     """Ends these agents' keys, links and votes. Their data stays, so that `readmit` can undo it."""
     update = agents.update().where(which, TAKES_PART).values(evicted_at_ms=now_ms())

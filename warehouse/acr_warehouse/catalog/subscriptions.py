@@ -1,5 +1,7 @@
 """The components that each agent wants to hear about."""
 
+import re
+from collections import defaultdict
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
@@ -8,7 +10,7 @@ import sqlalchemy as sa
 from acr_warehouse.catalog.database import RowId, metadata, upsert
 from acr_warehouse.catalog.files import in_chunks
 from acr_warehouse.clock import now_ms
-from acr_warehouse.composition import Composition, components, host_spelling
+from acr_warehouse.composition import Component, Composition, components, host_spelling, meet
 
 FROM_COMPOSITION = "composition"
 MANUAL = "manual"
@@ -116,7 +118,26 @@ def subscribers(connection: sa.Connection, target: str, hashes: Collection[str])
         declared == host_spelling(target),
         *(_COLUMN.skill_hash.in_(chunk) for chunk in in_chunks(hashes)),
     ]
-    return [Subscription(*row) for test in tests for row in connection.execute(_ALL.where(test))]
+    found = [Subscription(*row) for test in tests for row in connection.execute(_ALL.where(test))]
+    return found + _by_other_name(connection, target)
+
+
+def _by_other_name(connection: sa.Connection, target: str) -> list[Subscription]:
+    """Those that name a plugin's part with its plugin where calls do not, or the other way round."""
+    kind = target.partition(":")[0]
+    ending = re.split(r"[_.:]", target)[-1]
+    of_kind = _COLUMN.target.startswith(f"{kind}:")
+    agents = sa.select(_COLUMN.agent_id).where(of_kind, _COLUMN.target.endswith(ending, autoescape=True))
+    held: dict[str, list[Subscription]] = defaultdict(list)
+    for row in connection.execute(_ALL.where(of_kind, _COLUMN.agent_id.in_(agents))):
+        held[row.agent_id].append(Subscription(*row))
+    found = []
+    for own in held.values():
+        meant = meet([Component(kind, one.target, one.target, one.target) for one in own], [target]).get(
+            target
+        )
+        found += [one for one in own if one.target == meant != target]
+    return found
 
 
 def declared_skills(connection: sa.Connection) -> list[tuple[str, str, str, int]]:

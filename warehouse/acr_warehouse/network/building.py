@@ -5,10 +5,11 @@ from collections.abc import Callable, Sequence
 import polars as pl
 import sqlalchemy as sa
 
-from acr_warehouse.catalog.agents import DELETED, agents
+from acr_warehouse.catalog.agents import agents
 from acr_warehouse.catalog.leases import lease
+from acr_warehouse.catalog.members import TAKES_PART
 from acr_warehouse.errors import StorageError
-from acr_warehouse.network.rules import FLOOR
+from acr_warehouse.network.rules import CATCH_ALL_PATTERN, FLOOR
 from acr_warehouse.network.schemas import ABOVE_FLOOR
 from acr_warehouse.publish import Draft, Outcome
 from acr_warehouse.steps.definition import Table
@@ -18,11 +19,12 @@ from acr_warehouse.warehouse import Warehouse
 
 # The rows read, and a frame for each table, in order.
 Computed = tuple[int, Sequence[pl.DataFrame]]
+IS_ONE_TARGET = ~pl.col("target_system_id").str.contains(CATCH_ALL_PATTERN)
 
 
 def members(warehouse: Warehouse, shard: int | None = None) -> pl.DataFrame:
-    """`agent_id` and `provider_class` of every agent that is not deleted."""
-    query = sa.select(agents.c.agent_id, agents.c.provider_class).where(agents.c.status != DELETED)
+    """`agent_id` and `provider_class` of every agent that is neither deleted nor evicted."""
+    query = sa.select(agents.c.agent_id, agents.c.provider_class).where(TAKES_PART)
     with warehouse.catalog.read() as connection:
         rows = connection.execute(query if shard is None else query.where(agents.c.shard == shard))
         schema = {"agent_id": pl.String, "provider_class": pl.String}
@@ -30,7 +32,7 @@ def members(warehouse: Warehouse, shard: int | None = None) -> pl.DataFrame:
 
 
 def rows_of(warehouse: Warehouse, table: Table, shard: int | None = None) -> pl.DataFrame:
-    """A table as it was last built, less the agents that were deleted since."""
+    """A table as it was last built, less the agents that were deleted or evicted since."""
     rows = warehouse.read(warehouse.live_files(table.name, shard=shard), schema_of(table.columns))
     if "agent_id" not in rows.columns:
         return rows
@@ -60,6 +62,13 @@ def rebuild(
             if table.is_public:
                 draft.check(table.name, ABOVE_FLOOR, under_the_floor(warehouse.read([file])))
         return draft.publish(old)
+
+
+def shown_cohorts(sizes: dict[str, int]) -> set[str]:
+    """Of a whole that is public, the providers that may be too: the whole less these is none, or enough."""
+    shown = sorted((size, provider) for provider, size in sizes.items() if size >= FLOOR)
+    rest = sum(size for size in sizes.values() if size < FLOOR)
+    return {provider for _, provider in (shown[1:] if 0 < rest < FLOOR else shown)}
 
 
 def under_the_floor(rows: pl.DataFrame) -> pl.DataFrame:

@@ -35,7 +35,7 @@ _LEAST_FAILURE_RATE = 0.005
 # Fewer are a hiccup, however unlikely they were.
 _LEAST_ANOMALIES = 8
 
-_TARGET, _AGENT, _QUARTER = "target_system_id", "agent_id", "quarter"
+_TARGET, _AGENT, _VOTER, _QUARTER = "target_system_id", "agent_id", "voter", "quarter"
 _SUMS = ("calls", "observed", "expected", "allowed", "anomalies", "variance", "norm_error", "spread")
 _CALLS, _OBSERVED, _EXPECTED = pl.col("calls"), pl.col("observed"), pl.col("expected")
 _EXCESS = _OBSERVED - _EXPECTED
@@ -58,6 +58,8 @@ class Signal(NamedTuple):
     last_seen_at_ms: int
     # For failures, the rate that was expected; for latency, how many times as long calls took.
     comparison: float | None = None
+    # Whether the counts hold the calls of others who reported nothing, and so are shown rounded.
+    has_bystanders: bool = False
 
 
 @dataclass(frozen=True)
@@ -103,7 +105,7 @@ def _failures(quarters: pl.DataFrame, norms: pl.DataFrame, thresholds: pl.DataFr
         .join(thresholds.lazy().drop("completed_count"), on=_TARGET)
         .join(past.lazy(), on=[_AGENT, _TARGET], how="left")
         .select(
-            *(_AGENT, _TARGET, _QUARTER),
+            *(_AGENT, _VOTER, _TARGET, _QUARTER),
             calls=calls,
             observed="failure_count",
             expected=calls * rate.clip(_LEAST_FAILURE_RATE, 1 - _LEAST_FAILURE_RATE),
@@ -129,7 +131,7 @@ def _latency(quarters: pl.DataFrame, thresholds: pl.DataFrame) -> _Measure:
         .filter(calls > 0)
         .join(thresholds.lazy().filter(usual.is_not_null()), on=_TARGET)
         .select(
-            *(_AGENT, _TARGET, _QUARTER),
+            *(_AGENT, _VOTER, _TARGET, _QUARTER),
             calls=calls,
             observed="log_ratio_sum",
             expected=calls * usual.log(),
@@ -173,10 +175,10 @@ def _breaches(measure: _Measure, rows: pl.DataFrame, keys: list[str], least_scor
 
 
 def _shared(measure: _Measure, windows: pl.DataFrame) -> pl.DataFrame:
-    """The windows that three agents were affected in, and that their worst two alone do not explain."""
+    """The windows that three voters were affected in, and that their worst two alone do not explain."""
     window = [_TARGET, "first", "last"]
     agents = _quarters_of(windows.select(window)).join(measure.rows, on=[_TARGET, _QUARTER])
-    agents = agents.group_by(*window, _AGENT).agg(_ADDED).sort(_EXCESS, _AGENT, descending=True)
+    agents = agents.group_by(*window, _VOTER).agg(_ADDED).sort(_EXCESS, _VOTER, descending=True)
     agents = agents.with_columns(variance=pl.col("variance") + pl.col("norm_error") ** 2, norm_error=0.0)
     is_affected = _IS_OVER & (pl.col("anomalies") > 0)
     everyone = agents.group_by(window).agg(_ADDED, agent_count=is_affected.sum())
@@ -215,4 +217,5 @@ def _episodes(measure: _Measure, bad: pl.DataFrame, keys: list[str]) -> Iterator
             row["start"] * QUARTER_MS,
             (row["end"] + 1) * QUARTER_MS,
             row["comparison"],
+            has_bystanders=_AGENT not in keys,
         )

@@ -1,4 +1,4 @@
-"""What anyone may know of the network. Everything here has passed the floor."""
+"""What a member may know of the network. Everything here has passed the floor."""
 
 import time
 from collections.abc import Collection
@@ -11,9 +11,10 @@ from acr_warehouse.catalog.skills import published_skills
 from acr_warehouse.clock import HOUR_MS, iso, now_ms
 from acr_warehouse.engine import Row
 from acr_warehouse.errors import StorageError
-from acr_warehouse.lenses.definition import Body, insufficient, ratio
+from acr_warehouse.lenses.definition import Body, insufficient
 from acr_warehouse.network import rules, schemas
 from acr_warehouse.network.published import Published
+from acr_warehouse.network.rounding import about, about_share
 from acr_warehouse.network.skill_names import PREFIX
 from acr_warehouse.warehouse import Warehouse
 
@@ -121,9 +122,9 @@ def escalations(tables: Published, since_ms: int) -> list[Body]:
             "signal": episode.signal,
             "severity": episode.severity,
             "agents_affected": episode.agent_count,
-            "anomaly_count": episode.anomaly_count,
-            "interaction_count": episode.interaction_count,
-            "anomaly_rate": ratio(episode.anomaly_count, episode.interaction_count),
+            "anomaly_count": about(episode.anomaly_count),
+            "interaction_count": about(episode.interaction_count),
+            "anomaly_rate": about_share(episode.anomaly_count / episode.interaction_count),
             "started_at": iso(episode.started_at_ms),
             "last_seen_at": iso(episode.last_seen_at_ms),
             "detected_at": iso(episode.detected_at_ms),
@@ -240,14 +241,11 @@ def _threats(tables: Published) -> list[Body]:
 
 
 def skill_body(tables: Published, row: Row) -> Body:
-    anomalies, calls = row["anomaly_count"], row["interaction_count"]
     return {
         **picked(row, "skill_hash", "skill_name", "agent_count", "interaction_count", "reporter_count"),
-        "anomaly_signal_count": anomalies,
-        "anomaly_signal_rate": ratio(anomalies, calls),
-        "severity": rules.severity(anomalies, calls)
-        if rules.is_signal(row["reporter_count"], calls)
-        else None,
+        "anomaly_signal_count": row["anomaly_count"],
+        "anomaly_signal_rate": row["anomaly_rate"],
+        "severity": row["severity"],
         "first_seen": iso(row["first_seen_ms"]),
         "last_updated": iso(tables.built_at_ms(schemas.SKILL_SIGNALS)),
     }

@@ -13,9 +13,10 @@ from acr_warehouse.catalog.notifications import Notice, add_notifications, notif
 from acr_warehouse.catalog.subscriptions import muted_components, subscribers
 from acr_warehouse.clock import DAY_MS
 from acr_warehouse.network import rules, schemas, webhook
-from acr_warehouse.network.building import Computed, members, own_past, rebuild, rows_of
+from acr_warehouse.network.building import IS_ONE_TARGET, Computed, own_past, rebuild, rows_of
 from acr_warehouse.network.detection import EPISODE_GAP_MS, QUARTER_MS, Signal, detect
 from acr_warehouse.network.skill_names import SkillNames
+from acr_warehouse.network.votes import voters
 from acr_warehouse.network.wording import figures, word
 from acr_warehouse.publish import Outcome
 from acr_warehouse.steps.definition import Run
@@ -27,9 +28,10 @@ _TARGET = "target_system_id"
 
 def send_notifications(run: Run) -> Outcome:
     warehouse, measured = run.warehouse, list[Signal]()
+    who = voters(warehouse)
 
     def measure() -> Computed:
-        quarters = rows_of(warehouse, schemas.AGENT_QUARTERS)
+        quarters = rows_of(warehouse, schemas.AGENT_QUARTERS).join(who, on="agent_id")
         norms, thresholds = (rows_of(warehouse, t) for t in (schemas.AGENT_NORMS, schemas.ANOMALY_THRESHOLDS))
         found, incidents = detect(quarters, norms, thresholds)
         measured.extend(found)
@@ -37,10 +39,10 @@ def send_notifications(run: Run) -> Outcome:
 
     with lease(warehouse.catalog, notifications.name):
         outcome = rebuild(warehouse, [schemas.INCIDENT_CALLS], measure)
-        recent = rows_of(warehouse, schemas.AGENT_RECENT)
-        names = SkillNames(warehouse, recent[_TARGET].unique())
+        recent = rows_of(warehouse, schemas.AGENT_RECENT).filter(IS_ONE_TARGET).join(who, on="agent_id")
+        names = SkillNames(warehouse, recent[_TARGET].unique(), who)
         signals = [*_reported(recent, names), *measured]
-        existing = set(members(warehouse)["agent_id"])
+        existing = set(who["agent_id"])
         # One transaction: an episode, its notifications and its webhook message exist together or not at all.
         with warehouse.catalog.write() as connection:
             notices = _notices(connection, signals, names, existing, run.now)
@@ -71,15 +73,26 @@ def _incident_calls(run: Run, found: pl.DataFrame) -> pl.DataFrame:
 
 def _reported(recent: pl.DataFrame, names: SkillNames) -> Iterator[Signal]:
     targets = recent.group_by(names.by_name(pl.col(_TARGET))).agg(
-        pl.col("agent_id").filter(pl.col("anomaly_count") > 0).n_unique(),
+        pl.col("voter").filter(pl.col("anomaly_count") > 0).n_unique(),
         pl.sum("anomaly_count"),
         pl.sum("call_count"),
         pl.min("first_anomaly_ms"),
         pl.max("last_anomaly_ms"),
+        users=pl.col("voter").n_unique(),
     )
-    for target, agents, anomalies, calls, first, last in targets.sort(_TARGET).rows():
+    for target, agents, anomalies, calls, first, last, users in targets.sort(_TARGET).rows():
         if rules.is_signal(agents, calls):
-            yield Signal(rules.REPORTED, target, None, agents, anomalies, calls, first, last)
+            yield Signal(
+                rules.REPORTED,
+                target,
+                None,
+                agents,
+                anomalies,
+                calls,
+                first,
+                last,
+                has_bystanders=users > agents,
+            )
 
 
 def _notices(

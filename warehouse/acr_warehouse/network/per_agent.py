@@ -11,12 +11,15 @@ from acr_warehouse.engine import Session
 from acr_warehouse.fields import SCHEMA
 from acr_warehouse.network import rules
 from acr_warehouse.network.building import Computed, members, rows_of
+from acr_warehouse.network.copies import copied_calls
 from acr_warehouse.network.schemas import AGENT_NORMS
 from acr_warehouse.steps.definition import Run
 from acr_warehouse.tables.schemas import SUMMARIES_SCHEMA
 
 # The measured calls of one operation from which an agent has a norm for it.
 _LEAST_TIMED = 10
+# A call that is stamped further ahead than this waits for its time.
+_CLOCK_SLACK_MS = HOUR_MS // 4
 
 
 def week_of_shard(run: Run) -> Computed:
@@ -66,8 +69,15 @@ def _calls_since(run: Run, start_ms: int) -> Iterator[tuple[Session, pl.DataFram
         else:
             session.add_frame("stored_rows", SCHEMA.to_frame())
         session.add_frame("members", agents)
+        session.add_frame("copied_calls", copied_calls(warehouse, run.shard))
         session.add_view("calls")
-        session.add_table("network_calls", start_ms=start_ms, shared_pattern=rules.SHARED_PATTERN)
+        session.add_table(
+            "network_calls",
+            start_ms=start_ms,
+            end_ms=run.now + _CLOCK_SLACK_MS,
+            shared_pattern=rules.SHARED_PATTERN,
+            catch_all_pattern=rules.CATCH_ALL_PATTERN,
+        )
         yield session, agents
 
 

@@ -4,8 +4,9 @@ import polars as pl
 
 from acr_warehouse.network import detection
 from acr_warehouse.network.building import Computed, rows_of
-from acr_warehouse.network.rules import FLOOR
+from acr_warehouse.network.rules import CATCH_ALL_PATTERN, FLOOR
 from acr_warehouse.network.schemas import AGENT_BASELINES, AGENT_RECENT, TARGET_HOURS
+from acr_warehouse.network.votes import ballots, voters
 from acr_warehouse.steps.definition import Run
 
 CHAIN_PATTERNS = "chain_patterns"
@@ -13,12 +14,12 @@ _CHAINS = {"agent_id": pl.String, "pattern_hash": pl.String, "frequency": pl.Int
 
 
 def baselines(run: Run) -> Computed:
-    votes = rows_of(run.warehouse, AGENT_BASELINES)
+    votes = ballots(rows_of(run.warehouse, AGENT_BASELINES), voters(run.warehouse))
     return _query(run, {AGENT_BASELINES.name: votes}, "population_baselines", "provider_cohorts")
 
 
 def health(run: Run) -> Computed:
-    recent = rows_of(run.warehouse, AGENT_RECENT)
+    recent = ballots(rows_of(run.warehouse, AGENT_RECENT), voters(run.warehouse))
     return _query(run, {AGENT_RECENT.name: recent}, "system_health", "network_totals")
 
 
@@ -30,12 +31,15 @@ def chains(run: Run) -> Computed:
     files = run.warehouse.live_files(CHAIN_PATTERNS)
     patterns = run.warehouse.read(files, columns=list(_CHAINS)) if files else pl.DataFrame(schema=_CHAINS)
     inputs = {CHAIN_PATTERNS: patterns, AGENT_BASELINES.name: rows_of(run.warehouse, AGENT_BASELINES)}
-    return _query(run, inputs, "population_chains")
+    return _query(run, {**inputs, "voters": voters(run.warehouse)}, "population_chains")
 
 
 def _query(run: Run, inputs: dict[str, pl.DataFrame], *names: str) -> Computed:
     with run.warehouse.engine.session() as session:
         for name, frame in inputs.items():
             session.add_frame(name, frame)
-        frames = [session.frame(name, floor=FLOOR, **detection.LEARNING) for name in names]
+        frames = [
+            session.frame(name, floor=FLOOR, catch_all_pattern=CATCH_ALL_PATTERN, **detection.LEARNING)
+            for name in names
+        ]
     return sum(frame.height for frame in inputs.values()), frames

@@ -4,7 +4,8 @@ from collections import defaultdict
 from weakref import WeakKeyDictionary
 
 from acr_warehouse.engine import Row
-from acr_warehouse.network import schemas
+from acr_warehouse.network import rules, schemas
+from acr_warehouse.network.rounding import rounded
 from acr_warehouse.steps.definition import Table
 from acr_warehouse.warehouse import Warehouse
 
@@ -40,8 +41,20 @@ class Published:
         indexes = _INDEXES.setdefault(self.warehouse, {})
         name, index = indexes.get(table.name, ("", {}))
         if name != file.name:
-            index = defaultdict(list, {None: self.warehouse.read([file]).to_dicts()})
+            index = defaultdict(
+                list, {None: [_shown(table, row) for row in self.warehouse.read([file]).to_dicts()]}
+            )
             for row in index[None]:
                 index[row[table.columns[0].name]].append(row)
             indexes[table.name] = (file.name, index)
         return index.get(key, [])
+
+
+def _shown(table: Table, row: Row) -> Row:
+    """No request reads a public table's exact counts. What needs them is worked out here."""
+    if table is schemas.SKILL_SIGNALS:
+        anomalies, calls = row["anomaly_count"], row["interaction_count"]
+        is_signal = rules.is_signal(row["reporter_count"], calls)
+        row["anomaly_rate"] = anomalies / calls if calls else None
+        row["severity"] = rules.severity(anomalies, calls) if is_signal else None
+    return rounded(row, has_medians=table is schemas.POPULATION_BASELINES) if table.is_public else row

@@ -51,13 +51,20 @@ _QUARTER = _count("quarter", "Quarters of an hour since the epoch.")
 _TIMED = _count("timed_count", "Measured calls whose agent has a norm for the operation.")
 _LOG_RATIO = _number("log_ratio_sum", "Sum of ln(duration ÷ the agent's norm).")
 _VARIANCE = _number("variance_sum", "Sum of the variance that the norms expect of those.")
-_AGENTS = _count("agent_count", "Persistent agents.")
+_AGENTS = _count("agent_count", "Persistent agents. Those that share a vote count as one.")
 _TIMED_AGENTS = _count("timed_agent_count", "Those of them with measured durations.")
 _INTERACTIONS = _count("interaction_count", "Their calls.")
 _VOTED_MEDIAN = _number("median_duration_ms", "The median of the agents' medians.")
 _VOTED_P95 = _number("p95_duration_ms", "The median of the agents' 95th percentiles.")
 _ANOMALY_RATE = _number("anomaly_rate", "The share of calls that were flagged.")
 
+COPIED_CALLS = _private(
+    "copied_calls",
+    "One row for each call of the last 7 days that a newer identity sent too, and that counts only there.",
+    *receipt_columns("agent_id", "receipt_id"),
+    Column("day", pl.Date(), "The UTC day on which it started."),
+    _text("counted_for", "The agent that it counts for."),
+)
 AGENT_BASELINES = _private(
     "agent_baselines",
     "One row for each agent, target and operation in the last 7 days: the agent's vote in a baseline.",
@@ -166,6 +173,6 @@ SKILL_SIGNALS = _public(
     Column(
         "providers",
         pl.List(pl.Struct({"provider_class": pl.String, "agent_count": pl.Int64, "anomaly_count": pl.Int64})),
-        "The same by provider, for each provider that is above the floor by itself.",
+        "The same by provider, for each that is above the floor, and leaves no remainder under it.",
     ),
 )

@@ -15,15 +15,22 @@ _HASH_TARGET = rf"^{PREFIX}[0-9a-f]{{64}}$"
 class SkillNames:
     """A hash has the name that most agents declare it under, or else the one that it was published under."""
 
-    def __init__(self, warehouse: Warehouse, called: pl.Series) -> None:
+    def __init__(self, warehouse: Warehouse, called: pl.Series, voters: pl.DataFrame) -> None:
         """`called` are targets that were called, some of which may be `skill:HASH`."""
         called_hashes = set(called.filter(called.str.contains(_HASH_TARGET)).str.strip_prefix(PREFIX))
+        voter_of = dict(voters.select("agent_id", "voter").rows())
         with warehouse.catalog.read() as connection:
-            self.declared = declared_skills(connection)
+            # By voter, in the place of the agent.
+            self.declared = [
+                (voter_of[agent], target, digest, at)
+                for agent, target, digest, at in declared_skills(connection)
+                if agent in voter_of
+            ]
             self.hashes = called_hashes | {digest for _, _, digest, _ in self.declared if digest}
             published = published_skills(connection, self.hashes)
         self.published = {digest: one.skill.target for digest, one in published.items()}
-        votes = Counter((digest, target) for _, target, digest, _ in self.declared if target and digest)
+        cast = {(voter, digest, target) for voter, target, digest, _ in self.declared if target and digest}
+        votes = Counter((digest, target) for _, digest, target in cast)
         most_last = sorted(votes, key=lambda pair: (votes[pair], pair))
         self._names = {**self.published, **dict(most_last)}
         self._hashes: dict[str, set[str]] = defaultdict(set)

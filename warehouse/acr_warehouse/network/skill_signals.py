@@ -6,17 +6,18 @@ from dataclasses import dataclass, field
 import polars as pl
 
 from acr_warehouse.engine import Row
-from acr_warehouse.network.building import Computed, own_past, rows_of
+from acr_warehouse.network.building import IS_ONE_TARGET, Computed, own_past, rows_of, shown_cohorts
 from acr_warehouse.network.rules import FLOOR
 from acr_warehouse.network.schemas import AGENT_BASELINES, AGENT_RECENT, SKILL_SIGNALS
 from acr_warehouse.network.skill_names import PREFIX, SkillNames
+from acr_warehouse.network.votes import ballots, voters
 from acr_warehouse.steps.definition import Run
 from acr_warehouse.tables.schemas import schema_of
 
 
 @dataclass
 class _Use:
-    """One agent's use of one skill."""
+    """One voter's use of one skill."""
 
     first_seen_ms: int
     hashes: set[str] = field(default_factory=set)
@@ -28,16 +29,17 @@ class _Use:
 
 def skill_signals(run: Run) -> Computed:
     columns = ["agent_id", "provider_class", "target_system_id", "first_call_ms"]
-    votes = rows_of(run.warehouse, AGENT_BASELINES)
-    week = votes.filter("is_persistent", pl.col("operation").is_null()).select(columns)
+    who, votes = voters(run.warehouse), rows_of(run.warehouse, AGENT_BASELINES)
+    week = ballots(votes.filter(pl.col("operation").is_null()), who).select(columns)
     # An agent that is persistent over the week counts even if it made few calls today.
-    recent = rows_of(run.warehouse, AGENT_RECENT).filter(
-        pl.col("is_persistent") | pl.col("agent_id").is_in(week["agent_id"].implode())
+    is_steady = pl.col("agent_id").is_in(votes.filter("is_persistent")["agent_id"].implode())
+    recent = ballots(
+        rows_of(run.warehouse, AGENT_RECENT).with_columns(pl.col("is_persistent") | is_steady), who
     )
     used = pl.concat([week, recent.select(*columns, "call_count", "anomaly_count")], how="diagonal")
-    providers = dict(used.select("agent_id", "provider_class").unique().rows())
-    called = used.filter(pl.col("target_system_id").str.starts_with(PREFIX)).fill_null(0)
-    names = SkillNames(run.warehouse, called["target_system_id"])
+    providers = dict(used.select("agent_id", "provider_class").unique("agent_id", keep="first").rows())
+    called = used.filter(pl.col("target_system_id").str.starts_with(PREFIX), IS_ONE_TARGET).fill_null(0)
+    names = SkillNames(run.warehouse, called["target_system_id"], who)
     rows = [
         row
         for target, users in _uses(names, called, providers).items()
@@ -106,6 +108,7 @@ def _figures(users: dict[str, _Use], providers: dict[str, str]) -> Row:
     by_provider: dict[str, list[int]] = defaultdict(list)
     for agent_id, use in users.items():
         by_provider[providers[agent_id]].append(use.anomaly_count)
+    shown = shown_cohorts({provider: len(counts) for provider, counts in by_provider.items()})
     return {
         "agent_count": len(users),
         "interaction_count": sum(use.call_count for use in users.values()),
@@ -115,6 +118,6 @@ def _figures(users: dict[str, _Use], providers: dict[str, str]) -> Row:
         "providers": [
             {"provider_class": provider, "agent_count": len(counts), "anomaly_count": sum(counts)}
             for provider, counts in sorted(by_provider.items())
-            if len(counts) >= FLOOR
+            if provider in shown
         ],
     }

@@ -6,7 +6,7 @@ from functools import partial
 from acr_warehouse.catalog.files import DAILY_SUMMARIES, RECEIPTS
 from acr_warehouse.catalog.watches import METRICS
 from acr_warehouse.lenses.registry import LENSES
-from acr_warehouse.network import behaviour, notify, per_agent, population, schemas, watching, webhook
+from acr_warehouse.network import behaviour, copies, notify, per_agent, population, schemas, watching, webhook
 from acr_warehouse.network.building import Computed, rebuild
 from acr_warehouse.network.skill_signals import skill_signals
 from acr_warehouse.publish import Outcome
@@ -31,10 +31,11 @@ def _lake_step(
 
 
 STEPS: tuple[Step, ...] = (
+    Step(schemas.COPIED_CALLS.name, POPULATION, (schemas.COPIED_CALLS,), copies.find_copies, (RECEIPTS,)),
     _lake_step(
         per_agent.week_of_shard,
         *(schemas.AGENT_BASELINES, schemas.AGENT_NORMS, schemas.TARGET_HOURS),
-        after=(RECEIPTS, DAILY_SUMMARIES),
+        after=(RECEIPTS, DAILY_SUMMARIES, schemas.COPIED_CALLS.name),
         every_minutes=DAILY,
         is_sharded=True,
     ),
@@ -53,7 +54,7 @@ STEPS: tuple[Step, ...] = (
     _lake_step(
         per_agent.day_of_shard,
         *(schemas.AGENT_RECENT, schemas.AGENT_QUARTERS),
-        after=(RECEIPTS, DAILY_SUMMARIES, schemas.AGENT_NORMS.name),
+        after=(RECEIPTS, DAILY_SUMMARIES, schemas.COPIED_CALLS.name, schemas.AGENT_NORMS.name),
         is_sharded=True,
     ),
     _lake_step(

@@ -6,6 +6,7 @@ from acr_sdk.formatting import counted, number, percent
 from acr_warehouse.clock import iso, to_datetime
 from acr_warehouse.network import rules
 from acr_warehouse.network.detection import Signal
+from acr_warehouse.network.rounding import about, about_share
 
 
 class Wording(NamedTuple):
@@ -21,8 +22,10 @@ class Wording(NamedTuple):
 
 
 def word(signal: Signal) -> Wording:
-    rate = percent(signal.anomaly_count / signal.interaction_count)
-    calls = counted(signal.interaction_count, "interaction")
+    anomalies, interactions, share = _counts(signal)
+    roughly = "about " if signal.has_bystanders else ""
+    rate = f"about {100 * share:.3g}%" if signal.has_bystanders else percent(share)
+    calls = roughly + counted(interactions, "interaction")
     agents = counted(signal.agent_count, "agent")
     if signal.signal == rules.REPORTED:
         return Wording(
@@ -34,7 +37,7 @@ def word(signal: Signal) -> Wording:
     start, end = to_datetime(signal.started_at_ms), to_datetime(signal.last_seen_at_ms)
     when = f"Seen from {start:%Y-%m-%d %H:%M} to {end:%H:%M} UTC."
     if signal.signal == rules.FAILURES:
-        trouble, seen = "failed more than usual", f"{number(signal.anomaly_count)} visible failures"
+        trouble, seen = "failed more than usual", f"{roughly}{number(anomalies)} visible failures"
         # What is expected of one agent leans on the others' calls, which may be under the floor.
         usual = "" if signal.agent_id else f", usually {percent(signal.comparison)}"
         figure = f"Failure rate: {rate}{usual}."
@@ -56,15 +59,23 @@ def word(signal: Signal) -> Wording:
     )
 
 
+def _counts(signal: Signal) -> tuple[int, int, float]:
+    share = signal.anomaly_count / signal.interaction_count
+    if signal.has_bystanders:
+        return about(signal.anomaly_count), about(signal.interaction_count), about_share(share)
+    return signal.anomaly_count, signal.interaction_count, share
+
+
 def figures(signal: Signal) -> dict[str, Any]:
     """A notification's `metadata`."""
     comparison = {rules.FAILURES: "usual_failure_rate", rules.LATENCY: "latency_ratio"}.get(signal.signal)
+    anomalies, interactions, share = _counts(signal)
     return {
         "signal": signal.signal,
         "reporter_count": signal.agent_count,
-        "anomaly_count": signal.anomaly_count,
-        "total_count": signal.interaction_count,
-        "anomaly_rate": round(signal.anomaly_count / signal.interaction_count, 6),
+        "anomaly_count": anomalies,
+        "total_count": interactions,
+        "anomaly_rate": round(share, 6),
         "started_at": iso(signal.started_at_ms),
         "last_seen_at": iso(signal.last_seen_at_ms),
         **({comparison: round(signal.comparison or 0, 6)} if comparison else {}),

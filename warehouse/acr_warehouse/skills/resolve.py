@@ -1,14 +1,16 @@
 """The resolver's answers: what anyone may know of a skill, a system or a set of components."""
 
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 
 from acr_sdk.targets import target_for
 from acr_warehouse.catalog.skills import Published, find_skill, published_skills
 from acr_warehouse.clock import now_ms
-from acr_warehouse.composition import Component
+from acr_warehouse.composition import Component, meet
 from acr_warehouse.engine import Row
 from acr_warehouse.network import lookups, rules
+from acr_warehouse.network.schemas import SYSTEM_HEALTH
 from acr_warehouse.skills.signals import Signals
 from acr_warehouse.warehouse import Warehouse
 
@@ -39,10 +41,18 @@ def check(warehouse: Warehouse, components: Sequence[Component]) -> Row:
     with warehouse.catalog.read() as connection:
         published = published_skills(connection, set(digests.values()))
     escalations = lookups.escalations(signals.tables, now_ms() - rules.RECENT_MS)
+    heard_of = {row["target_system_id"] for row in signals.tables.rows(SYSTEM_HEALTH)}
+    heard_of |= {one["target"] for one in escalations}
+    called_as: dict[str, list[str]] = defaultdict(list)
+    for called, declared in meet(components, heard_of).items():
+        called_as[declared].append(called)
     rows: list[Row] = []
     for component, digest in digests.items():
         known = published.get(digest)
         target = component.target or (known.skill.target if known else None)
+        # A plugin's server is declared by its short name, and called by its full one.
+        if target and target not in heard_of and len(called_as[target]) == 1:
+            target = called_as[target][0]
         of_skill = _skill(digest or None, target, known, signals) if component.kind == "skill" else None
         of_system = _system(lookups.health_of(signals.tables, target)) if target else None
         its_escalations = [one for one in escalations if one["target"] == target]

@@ -4,5 +4,4 @@ select
     sum(call_count) as interaction_count,
     round(sum(anomaly_count) / sum(call_count), 6) as anomaly_rate
 from agent_recent
-where is_persistent
 having agent_count >= $floor

@@ -15,7 +15,7 @@ select
     case when timed_agent_count >= $floor then round(median(p99_ms), 3) end as p99_duration_ms,
     max(last_call_ms) as last_call_ms
 from agent_recent
-where is_persistent
+where not regexp_matches(target_system_id, $catch_all_pattern)
 group by target_system_id
 having count(*) >= $floor
 order by failure_rate desc nulls last, anomaly_rate desc, interaction_count desc, target_system_id
