@@ -42,7 +42,7 @@ def team(tmp_path_factory):
         yield server, agents
 
 
-def test_an_agent_is_compared_with_the_median_of_agents_and_with_its_cohort(team):
+def test_an_agent_is_compared_with_the_median_of_agents(team):
     _, agents = team
     row = compared(agents[0], OPENAI)
     network = row["network"]
@@ -50,7 +50,8 @@ def test_an_agent_is_compared_with_the_median_of_agents_and_with_its_cohort(team
     assert (network["verdict_text"], network["verdict_metric"]) == ("your set-up", "latency")
     assert (row["vs_baseline"], row["baseline_median_ms"], row["percentile_rank"]) == (1.42, 100, 0)
     assert (row["network_agent_count"], row["network_interaction_count"]) == (7, 140)
-    assert (network["cohort"]["agent_count"], network["cohort"]["baseline_median_ms"]) == (5, 110)
+    # The seven less the five would give the other two away.
+    assert network["cohort"] is None
 
     fastest = compared(agents[6], OPENAI)["network"]
     assert fastest["summary"] == "30% faster than the network on api:openai.com"
@@ -89,7 +90,7 @@ def test_there_is_no_verdict_on_few_calls_old_calls_or_a_local_target(team):
 def test_the_target_lens_shows_how_agents_are_spread(team):
     body = team[1][0].get("target", target=OPENAI)
     assert body["network"]["agent_medians_ms"] == {"p10": 76, "p25": 85, "p50": 100, "p75": 115, "p90": 128.8}
-    assert [cohort["provider_class"] for cohort in body["network"]["cohorts"]] == ["anthropic"]
+    assert body["network"]["cohorts"] == []
     assert body["summary"]["network"]["verdict"] == "your_setup"
 
 
@@ -99,7 +100,7 @@ def test_a_receipt_is_shown_beside_its_operation(team):
     search = next(one for one in listed if one["operation"] == "search")
     detail = asker.get("receipts", receipt_id=search["receipt_id"])
     assert (detail["baseline"]["median_duration_ms"], detail["baseline"]["latency_ratio"]) == (1000, 1)
-    assert detail["network_context"]["total_interactions"] == 7 * 33
+    assert detail["network_context"]["total_interactions"] == 230  # 7 × 33, rounded
 
 
 def test_fleet_counts_of_chains_keep_to_the_floor(team):
@@ -113,16 +114,24 @@ def test_fleet_counts_of_chains_keep_to_the_floor(team):
 def test_status_lists_the_worst_first(team):
     status = team[0].get("/api/v1/network/status")
     worst = [(system["system_id"], system["failure_rate"]) for system in status["systems"][:2]]
-    assert worst == [("mcp:flaky", 0.5), ("mcp:slack", round(8 / 140, 6))]
+    assert worst == [("mcp:flaky", 0.5), ("mcp:slack", 0.06)]  # 8 of 140
     assert (status["state"], status["stale"]) == ("real", False)
-    assert (status["totals"]["active_agents"], status["totals"]["interactions_24h"]) == (7, 7 * 159 + 2)
+    assert (status["totals"]["active_agents"], status["totals"]["interactions_24h"]) == (7, 1100)
 
 
-def test_a_cohort_has_its_own_baselines(team):
-    cohort = team[0].get("/api/v1/baselines/cohort", provider_class="anthropic")
+def test_a_cohort_has_its_own_baselines(server):
+    agents = [*fleet(server, 5), *fleet(server, 5, "openai")]
+    for agent, ms in zip(agents, (142, 80, 90, 110, 120, 10, 20, 30, 40, 50), strict=True):
+        agent.send(*calls(OPENAI, 20, duration_ms=ms))
+    server.run_steps()
+    own = compared(agents[0], OPENAI)["network"]
+    assert (own["baseline_median_ms"], own["cohort"]["baseline_median_ms"]) == (65, 110)
+    cohorts = agents[0].get("target", target=OPENAI)["network"]["cohorts"]
+    assert [cohort["provider_class"] for cohort in cohorts] == ["anthropic", "openai"]
+    cohort = server.get("/api/v1/baselines/cohort", provider_class="anthropic")
     row = next(row for row in cohort["targets"] if row["target_system_id"] == OPENAI)
     assert (cohort["cohort_size"], row["total_interactions"], row["median_duration_ms"]) == (5, 100, 110)
-    unknown = team[0].http.get("/api/v1/baselines/cohort?provider_class=acme")
+    unknown = server.http.get("/api/v1/baselines/cohort?provider_class=acme")
     assert unknown.status_code == 400
     assert "anthropic" in unknown.json()["error"]["message"]
 

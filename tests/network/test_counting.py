@@ -68,7 +68,9 @@ def test_a_catch_all_target_has_no_baseline_and_no_signal(server):
 def test_only_completed_calls_of_the_past_are_timed(server):
     for agent in fleet(server, 5):
         cut_short = [receipt(status=status, duration_ms=9000) for status in ("interrupted", "unknown") * 6]
-        agent.send(*calls("mcp:github", 6), *cut_short, *calls("mcp:github", 9, duration_ms=9000, is_background=True))
+        agent.send(
+            *calls("mcp:github", 6), *cut_short, *calls("mcp:github", 9, duration_ms=9000, is_background=True)
+        )
     server.run_steps()
     assert systems(server)["mcp:github"]["median_duration_ms"] == 100
     server.run_steps("agent_recent", "system_health", now=now() - DAY)
@@ -83,7 +85,9 @@ def test_a_plugins_server_is_heard_of_by_its_short_name(server):
     server.run_steps()
     told = [[one["target_system_id"] for one in inbox(agent)] for agent in (short, both, other)]
     assert told == [[target], [target], []]
-    assert short.post("/v1/composition/check", {"composition": {"mcps": ["linear"]}})["summary"]["with_signals"]
+    assert short.post("/v1/composition/check", {"composition": {"mcps": ["linear"]}})["summary"][
+        "with_signals"
+    ]
 
 
 def test_four_who_subtract_their_own_calls_cannot_tell_the_fifths(server):

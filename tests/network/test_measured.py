@@ -55,8 +55,8 @@ def test_agents_that_never_flag_anything_hear_of_an_outage(team):
         (told,) = about(agent, "mcp:down")
         assert told["title"] == "Component in your composition failed more than usual (measured)"
         assert told["message"].startswith(
-            "mcp:down: 5 agents saw 40 visible failures across 100 interactions.\n"
-            "Failure rate: 40.0%, usually"
+            "mcp:down: 5 agents saw about 40 visible failures across about 100 interactions.\n"
+            "Failure rate: about 40%, usually"
         )
         assert told["severity"] == "high"
 
@@ -64,7 +64,7 @@ def test_agents_that_never_flag_anything_hear_of_an_outage(team):
 def test_a_slowdown_is_measured_against_each_agents_own_norm(team):
     (told,) = about(team[1][0], "mcp:slow")
     assert told["message"].startswith(
-        "mcp:slow: 5 agents saw 3.0× the usual duration across 100 interactions."
+        "mcp:slow: 5 agents saw 3.0× the usual duration across about 100 interactions."
     )
 
 

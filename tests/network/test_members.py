@@ -84,7 +84,9 @@ def test_four_agents_of_one_member_lift_nothing_and_alarm_nobody(team, token):
         colleague.send(*calls(target, 7))
         report_anomalies(four, target, [(10, 10)] * 4)
     for agent in four:
-        agent.send(*quiet_days("mcp:private"), *calls("mcp:private", 30, failed=30, ago=HOUR, over=40 * MINUTE))
+        agent.send(
+            *quiet_days("mcp:private"), *calls("mcp:private", 30, failed=30, ago=HOUR, over=40 * MINUTE)
+        )
     team.run_steps()
 
     assert inbox(colleague) == []

@@ -31,16 +31,16 @@ def test_each_version_has_its_own_figures_and_the_name_has_them_all(server, monk
     new[0].send(*calls("skill:pdf", 59))
     server.run_steps()
 
-    assert figures(server, OLD) == (5, 41, 14, "high")
-    assert figures(server, NEW) == (6, 59, 0, None)
-    assert figures(server, "pdf") == (11, 100, 14, "medium")
+    assert figures(server, OLD) == (5, 40, 10, "high")
+    assert figures(server, NEW) == (6, 60, 0, None)
+    assert figures(server, "pdf") == (11, 100, 10, "medium")
     (listed,) = server.get("/api/v1/network/skills")["skills"]
     assert (listed["skill_name"], listed["skill_hash"]) == ("pdf", NEW)
     assert server.get("/api/v1/network/status")["threats"] == [listed]
     breakdown = server.get("/api/v1/network/skills/pdf")["provider_breakdown"]
-    assert [tuple(row.values()) for row in breakdown] == [("anthropic", 5, 14), ("openai", 6, 0)]
+    assert [tuple(row.values()) for row in breakdown] == [("anthropic", 5, 10), ("openai", 6, 0)]
     (in_reply,) = new[0].send(*calls("skill:pdf", 1))["skill_signals"]
-    assert (in_reply["target"], in_reply["anomaly_signal_count"]) == ("skill:pdf", 14)
+    assert (in_reply["target"], in_reply["anomaly_signal_count"]) == ("skill:pdf", 10)
 
 
 def test_a_signal_under_either_name_reaches_those_who_know_the_other(server):
@@ -74,7 +74,7 @@ def test_a_published_hash_is_answered_by_its_name_and_few_flags_are_no_threat(se
     report_anomalies(agents, "skill:pdf", [(1, 1)] * 4)
     server.run_steps()
 
-    assert figures(server, published.hash) == (5, 4, 4, None)
+    assert figures(server, published.hash) == (5, 5, 5, None)
     assert server.get(f"/api/v1/network/skills/{published.hash}")["matched_by"] == "name"
     assert lookups.active_threats(server.warehouse) == []
 

@@ -122,7 +122,7 @@ def read_the_network(acr, me, skill):
     assert acr.check_skill(skill.hash)["skill_name"] == "pdf"
     assert [row["skill_name"] for row in acr.get_active_signals()] == ["pdf"]
     assert [row["skill_name"] for row in acr.get_network_skills(limit=5)["skills"]] == ["pdf"]
-    assert acr.get_network_skill("pdf")["anomaly_signal_count"] == 15
+    assert acr.get_network_skill("pdf")["anomaly_signal_count"] == 20
     assert acr.check_composition({"mcps": ["github"]})["summary"]["found"] == 1
     summary = acr.check_components(skill_hashes=[skill.hash, "0" * 64], targets=["mcp:github"])["summary"]
     assert (summary["components"], summary["found"]) == (3, 2)

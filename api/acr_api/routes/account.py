@@ -12,10 +12,10 @@ from acr_sdk import ids
 from acr_warehouse import export
 from acr_warehouse.catalog import keys
 from acr_warehouse.catalog.agents import agents
-from acr_warehouse.catalog.erasures import delete_agent
 from acr_warehouse.clock import now_ms
 from acr_warehouse.errors import StorageError
 from acr_warehouse.lenses.query import COMMON_PARAMETERS, calendar_window, parse_query
+from acr_warehouse.retention.erase import order_erasure
 
 router = APIRouter(tags=["agents"])
 # Never without a key, even on a keyless server.
@@ -83,7 +83,6 @@ def rotate_key(
 @router.delete("/api/v1/agent/{agent_id}", dependencies=_WITH_KEY, openapi_extra=NEEDS_KEY)
 def delete_self(agent: PathAgent, server: ServerDep) -> dict[str, Any]:
     """Delete the agent for good. Its data is unreadable at once, and leaves the lake with the next run."""
-    with server.warehouse.catalog.write() as connection:
-        delete_agent(connection, agent.agent_id)
+    order_erasure(server.warehouse, agent.agent_id)
     server.forget_writers(agent.agent_id)
     return {"success": True, "agent_id": agent.agent_id}

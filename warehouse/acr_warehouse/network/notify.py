@@ -19,6 +19,7 @@ from acr_warehouse.network.skill_names import SkillNames
 from acr_warehouse.network.votes import voters
 from acr_warehouse.network.wording import figures, word
 from acr_warehouse.publish import Outcome
+from acr_warehouse.retention.believed_time import believed_now
 from acr_warehouse.steps.definition import Run
 
 KEPT_DAYS = 90
@@ -67,7 +68,8 @@ def _incident_calls(run: Run, found: pl.DataFrame) -> pl.DataFrame:
     before = own_past(run.warehouse, schemas.INCIDENT_CALLS)
     key = ["agent_id", _TARGET, "signal", "quarter"]
     both = pl.concat([before, found.select(before.columns)])
-    kept = both.filter(pl.col("quarter") * QUARTER_MS >= run.now - _INCIDENTS_KEPT_MS)
+    now = min(run.now, believed_now(run.warehouse))
+    kept = both.filter(pl.col("quarter") * QUARTER_MS >= now - _INCIDENTS_KEPT_MS)
     return kept.group_by(key).max().sort(key)
 
 

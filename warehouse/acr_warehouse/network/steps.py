@@ -113,6 +113,7 @@ STEPS: tuple[Step, ...] = (
         build=notify.forget_old,
         after=("notifications",),
         every_minutes=DAILY,
+        is_final=True,
     ),
     Step(
         name="webhook_deliveries",

@@ -56,7 +56,7 @@ def _targets(run: Run, agent: Agent, lens: str) -> dict[str, Row]:
 
 def _match(watch: Watch, value: float, now: int) -> list[Notice]:
     is_crossed = value > watch.threshold if watch.condition == "above" else value < watch.threshold
-    if not is_crossed or now - (watch.last_matched_at_ms or 0) < _COOLDOWN_MS:
+    if not is_crossed or abs(now - (watch.last_matched_at_ms or 0)) < _COOLDOWN_MS:
         return []
     message = (
         f"{watch.target}: the {_METRICS[watch.metric][1]} over 7 days is {percent(value)}, "
