@@ -46,7 +46,9 @@ def run(*, only_due: bool) -> None:
 def backfill(since: date, until: date) -> None:
     if since > until:
         raise ACRError("--since must not be after --until.")
-    warehouse = open_warehouse()
+    warehouse = reconciled(open_warehouse())
+    # Dagster has no partition for a later day, though a fast clock can give it receipts.
+    until = min(until, utc_day(now_ms() + DAY_MS))
     spans = [
         (file.day, file.last_day or file.day) for file in warehouse.live_files(LANDING, STAGED, RECEIPTS)
     ]

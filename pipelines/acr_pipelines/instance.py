@@ -3,7 +3,11 @@
 import os
 from pathlib import Path
 
+from filelock import FileLock
+
 from acr_sdk.home import write_atomically
+from acr_warehouse.clock import now_ms
+from acr_warehouse.recovery.catalog_file import is_whole_database
 from acr_warehouse.settings import Settings
 
 _EMBEDDED_CONFIG = b"""\
@@ -45,6 +49,10 @@ def use_dagster_home(settings: Settings) -> Path:
     if settings.database_url and (named := os.environ.get("DAGSTER_HOME")):
         return Path(named)
     folder = settings.home / "dagster"
+    with FileLock(settings.home / "dagster.lock"):
+        # These are only records of runs, and must not stop the next one.
+        if not all(map(is_whole_database, folder.glob("*.db"))):
+            folder.rename(folder.with_name(f"damaged-dagster-{now_ms()}"))
     folder.mkdir(exist_ok=True)
     config = folder / "dagster.yaml"
     if not config.exists() or config.read_bytes() != _EMBEDDED_CONFIG:

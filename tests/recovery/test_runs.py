@@ -52,7 +52,7 @@ def test_a_leap_is_believed_once_the_clock_has_kept_to_it_for_a_week(server, age
     assert [believed_day(day) for day in range(100, 109)] == [10] * 7 + [107, 108]
 
 
-def test_a_killed_run_is_marked_as_failed(server, agent, home):
+def test_neither_a_killed_run_nor_damaged_records_of_runs_hold_up_the_next(server, agent, home):
     def statuses():
         with (
             suppress(sqlite3.Error),
@@ -61,6 +61,8 @@ def test_a_killed_run_is_marked_as_failed(server, agent, home):
             return [status for (status,) in runs.execute("select status from runs order by id")]
 
     agent.send(*calls("a", 1, now() - HOUR))
+    (home / "dagster").mkdir()
+    (home / "dagster" / "runs.db").write_bytes(b"no database" * 100)
     with subprocess.Popen([SCRIPTS / "acr", "pipeline", "run"]) as run:
         wait_until(lambda: statuses() == ["STARTED"])
         run.kill()

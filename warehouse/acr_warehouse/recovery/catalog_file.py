@@ -21,7 +21,7 @@ def put_aside_if_damaged(settings: Settings) -> None:
     """A new catalog is then built from the lake."""
     path = settings.home / "catalog.db"
     with FileLock(settings.home / "catalog.lock"):
-        if settings.database_url or not path.exists() or _is_whole(path):
+        if settings.database_url or not path.exists() or is_whole_database(path):
             return
         name = f"{DAMAGED_PREFIX}{now_ms()}.db"
         for part in sorted(settings.home.glob("catalog.db*")):
@@ -30,7 +30,7 @@ def put_aside_if_damaged(settings: Settings) -> None:
         logger.warning("The catalog is damaged, and was set aside as %s.", name)
 
 
-def _is_whole(path: Path) -> bool:
+def is_whole_database(path: Path) -> bool:
     try:
         with closing(sqlite3.connect(path, timeout=30)) as connection:
             return bool(connection.execute("PRAGMA quick_check(1)").fetchone()[0] == "ok")

@@ -33,7 +33,7 @@ from acr_warehouse.recovery.catalog_file import DAMAGED_PREFIX
 from acr_warehouse.recovery.repair import reconciled, recovering
 from acr_warehouse.recovery.tombstones import write_tombstone
 from acr_warehouse.retention.sweep import sweep_retired
-from acr_warehouse.steps.running import run_step
+from acr_warehouse.steps.running import FAILED_CHECKS_FILE, run_step
 from acr_warehouse.tables.receipts import stage_landing
 from acr_warehouse.warehouse import Warehouse, new_file
 
@@ -71,6 +71,7 @@ def erase_deleted(warehouse: Warehouse, now: int) -> Outcome:
                 outcome.rows_read += file.row_count
                 _rewrite(warehouse, file, ~is_theirs.fill_null(False))
         _erase_set_aside(warehouse, orders, is_theirs)
+        (warehouse.settings.home / FAILED_CHECKS_FILE).unlink(missing_ok=True)
         with warehouse.catalog.write() as connection:
             for order in orders:
                 clear_rows(connection, order.agent_id)

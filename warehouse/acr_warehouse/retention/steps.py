@@ -2,6 +2,7 @@
 
 from collections import Counter
 
+from acr_warehouse.catalog.erasures import erasures
 from acr_warehouse.catalog.files import (
     ARCHIVED_IDS,
     ARCHIVED_SESSIONS,
@@ -12,6 +13,7 @@ from acr_warehouse.catalog.files import (
     STAGED,
 )
 from acr_warehouse.catalog.snapshots import purge_snapshots
+from acr_warehouse.clock import now_ms
 from acr_warehouse.publish import Outcome
 from acr_warehouse.recovery.repair import reconcile
 from acr_warehouse.retention import erase, sweep
@@ -81,7 +83,10 @@ EXPIRE = Step(
 def _sweep(run: Run) -> Outcome:
     # A retired file may be the last copy of rows whose live file is lost.
     reconcile(run.warehouse)
-    deleted = sweep.sweep_retired(run.warehouse, run.now)
+    with run.warehouse.catalog.read() as connection:
+        is_erasing = connection.execute(erasures.select().limit(1)).first() is not None
+    # A deletion that somebody asked for does not wait until the clock is believed.
+    deleted = sweep.sweep_retired(run.warehouse, max(run.now, now_ms()) if is_erasing else run.now)
     with run.warehouse.catalog.write() as connection:
         purge_snapshots(connection, run.now)
     return Outcome(rows_written=Counter({_SWEPT: deleted}))

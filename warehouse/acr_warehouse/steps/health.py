@@ -52,15 +52,17 @@ def scheduled_steps(warehouse: Warehouse, steps: Sequence[Step]) -> list[Step]:
 def early_steps(warehouse: Warehouse) -> list[Step]:
     """The daily steps over the population, when they should not wait for tomorrow.
 
-    That is while the lake is small, so that a new network has baselines at once, and while an agent
-    is being erased, so that it leaves them.
+    That is while the lake is small, so that a new network has baselines at once, while an agent
+    is being erased, so that it leaves them, and after a repair, which may have taken their files.
     """
     is_stored = sa.and_(files.c.dataset == RECEIPTS, files.c.retired_at_ms.is_(None))
     with warehouse.catalog.read() as connection:
         rows = connection.scalar(sa.select(sa.func.sum(files.c.row_count)).where(is_stored)) or 0
         is_erasing = connection.execute(erasures.select().limit(1)).first() is not None
+        beats, repaired_at = read_heartbeats(connection), read_marks(connection).get(REPAIRED_AT, 0)
     daily = [step for step in STEPS if step.group == POPULATION and step.every_minutes == DAILY]
-    return daily if is_erasing or rows < _SMALL_LAKE_ROWS else []
+    is_repaired = any(beats[s.name].ran_at_ms < repaired_at <= now_ms() for s in daily if s.name in beats)
+    return daily if is_erasing or is_repaired or rows < _SMALL_LAKE_ROWS else []
 
 
 def pipeline_health(warehouse: Warehouse, now: int | None = None) -> dict[str, Any]:
