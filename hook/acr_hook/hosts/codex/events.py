@@ -1,6 +1,5 @@
 """Codex's hook payloads, and its tools under the common names."""
 
-from acr_hook.percall.fields import tool_name
 from acr_hook.percall.lean import hashed, mapping, text
 from acr_hook.percall.policy import existing_folder_name
 
@@ -70,7 +69,11 @@ def describe(
     name: str, arguments: "dict[str, Any]", programs: tuple[str, ...]
 ) -> tuple[str, str | None, bool]:
     """A call's tool under its common name, its program if it is a shell call, and whether that is piped."""
-    tool, command = _COMMON_NAMES.get(name) or tool_name(name), command_of(arguments)
+    if name not in BUILT_IN and name != "Bash":
+        from acr_hook.percall.fields import tool_name
+
+        return tool_name(name), None, False
+    tool, command = _COMMON_NAMES.get(name, name), command_of(arguments)
     if tool != "Bash" or not command:
         return tool, None, False
     if command.startswith("apply_patch"):

@@ -32,7 +32,7 @@ _PHRASES = re.compile(
 
 
 class Output(Struct, gc=False):
-    exit_code: Any = None
+    exit_code: int | None = None
     duration: int | None = None
     # The id of the process or script, if it is still running.
     running: str | None = None
@@ -48,7 +48,7 @@ def read_output(output: Any) -> Output:
         whole = mapping(decode_leniently(ANYTHING, output.encode()))
         metadata = mapping(whole.get("metadata"))
         duration = milliseconds(metadata.get("duration_seconds"), 1000)
-        return _exited(metadata.get("exit_code"), duration, text(whole.get("output")))
+        return _exited(whole_number(metadata.get("exit_code")), duration, text(whole.get("output")))
     if aborted := _ABORTED.match(output):
         return Output(duration=_seconds(aborted[1] or aborted[2]), verdict="interrupted")
     header, has_header, body = output[:500].partition("\nOutput:")
@@ -71,7 +71,14 @@ def verdict_of(words: str) -> str | None:
     return phrase.lastgroup if phrase else None
 
 
-def _exited(code: Any, duration: int | None, body: str) -> Output:
+def whole_number(value: Any) -> int | None:
+    try:
+        return msgspec.convert(value, int, strict=False)
+    except msgspec.ValidationError:
+        return None
+
+
+def _exited(code: int | None, duration: int | None, body: str) -> Output:
     has_timed_out = code == 124 and body.startswith("command timed out")
     return Output(code, duration, verdict="timeout" if has_timed_out else None)
 

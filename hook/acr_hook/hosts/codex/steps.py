@@ -5,7 +5,7 @@ from typing import Any
 from msgspec import Struct, field
 
 from acr_hook.hosts.codex import events
-from acr_hook.hosts.codex.outputs import Output, verdict_of
+from acr_hook.hosts.codex.outputs import Output, verdict_of, whole_number
 from acr_hook.percall.fields import UNKNOWN_TOOL, exit_outcome, milliseconds, tool_name
 from acr_hook.percall.lean import mapping, text
 from acr_hook.records import Call
@@ -55,10 +55,10 @@ class Step(Struct, eq=False):
     def take_end(self, kind: str, end: dict[str, Any]) -> None:
         """`end` is an event such as `exec_command_end`, or the item that newer rollouts have instead."""
         span = mapping(end.get("duration"))
-        seconds, nanos = milliseconds(span.get("secs"), 1000), milliseconds(span.get("nanos"))
+        seconds, nanos = whole_number(span.get("secs")), whole_number(span.get("nanos"))
         # After the call has returned, this is the life of its process and no longer the call's.
         if not self.is_answered and seconds is not None and nanos is not None:
-            self.call.duration = seconds + round(nanos / 1e6)
+            self.call.duration = milliseconds(seconds * 1000 + (nanos + 500_000) // 1_000_000)
         verdict = {"declined": "refused", "failed": "failure", "completed": "success"}.get(
             text(end.get("status"))
         )
@@ -66,10 +66,8 @@ class Step(Struct, eq=False):
             verdict = "success" if end["success"] else "failure"
         if kind in ("mcp_tool_call_end", "McpToolCall"):
             verdict = self._take_mcp_end(end) or verdict
-        elif end.get("exit_code") == 124 and "command timed out" in text(end.get("formatted_output"))[:100]:
-            verdict = "timeout"
         self.is_vouched_for = verdict != "no_tool"
-        self._settle(end.get("exit_code"), verdict)
+        self._settle(whole_number(end.get("exit_code")), verdict)
 
     def _take_mcp_end(self, end: dict[str, Any]) -> str | None:
         called, result = mapping(end.get("invocation")) or end, mapping(end.get("result"))
@@ -81,7 +79,7 @@ class Step(Struct, eq=False):
             return "failure" if mapping(result.get("Ok", result)).get("isError") else "success"
         return None
 
-    def _settle(self, exit_code: Any, verdict: str | None) -> None:
+    def _settle(self, exit_code: int | None, verdict: str | None) -> None:
         call, process = self.call, self.launch or self
         if verdict in ("refused", "denied"):
             # An end event says `declined` whoever did, and the output that follows says who.
@@ -92,7 +90,7 @@ class Step(Struct, eq=False):
             self.is_vouched_for &= verdict != "no_tool"
         elif call.status != "unknown":
             return
-        elif type(exit_code) is int and verdict != "timeout":
+        elif exit_code is not None and verdict != "timeout":
             if not process.is_settled:
                 call.status, call.error_code = exit_outcome(exit_code, process.command)
             process.is_settled = True

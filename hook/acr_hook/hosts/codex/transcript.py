@@ -9,7 +9,7 @@ from msgspec import Raw, Struct
 from msgspec.structs import replace
 
 from acr_hook.hosts.codex import events, schedule
-from acr_hook.hosts.codex.outputs import ANYTHING, read_output
+from acr_hook.hosts.codex.outputs import ANYTHING, read_output, whole_number
 from acr_hook.hosts.codex.scripts import INNER_TOOLS, Scripts, counted
 from acr_hook.hosts.codex.steps import Step, is_escalated, timeout_of
 from acr_hook.hosts.codex.turns import Responses
@@ -116,6 +116,11 @@ class RolloutReader:
     def is_replay(self) -> bool:
         return self.replay_until is not None
 
+    @property
+    def thread(self) -> str:
+        """The id of the thread in which the current line was first written."""
+        return self.parent if self.is_replay else self.reading.host_session_id
+
     def _begin(self, meta: Item, at: int | None) -> None:
         own = self.lineage = text(meta.id)
         if self.header:
@@ -185,7 +190,7 @@ class RolloutReader:
         command = events.command_of(arguments)
         step = Step(call, name, command, self.may_ask, is_escalated(arguments), self.is_replay)
         # Where ids are counted, a fork's copy is the same use of that id in the same thread.
-        use = (self.parent if self.is_replay else self.reading.host_session_id, host_id)
+        use = (self.thread, host_id)
         self.uses[use] += 1
         place = () if is_unique_id(host_id) else (use[0], self.uses[use])
         # Two that are logged at one moment differ in nothing else.
@@ -212,7 +217,7 @@ class RolloutReader:
 
     def _hosted(self, item: Item, since: int | None, at: int | None) -> Step:
         """It is logged when it has finished, and often without an id. It began after the line before."""
-        after = ("after", self.last_id if is_unique_id(self.last_id) else self.lineage + self.last_id)
+        after = ("after", self.last_id if is_unique_id(self.last_id) else self.thread + self.last_id)
         self.uses[after] += 1
         host_id = text(item.id) or f"{after[1]}:{item.type}:{self.uses[after]}"
         step = self._step(host_id, item.type.removesuffix("_call"), {}, min(since or at, at) if at else None)
@@ -257,8 +262,8 @@ class RolloutReader:
             self.reading.turns.append(Turn(stale_id, self.origin, response.turn.end, response.turn.end, 0, 0))
 
     def _ended(self, host_id: str, kind: str, end: dict[str, Any], event: Item, at: int | None) -> None:
-        began, ended = event.started_at_ms, event.completed_at_ms
-        if self.is_replay or type(ended) is not int or not self.session_start <= ended <= (at or 0):
+        began, ended = whole_number(event.started_at_ms), whole_number(event.completed_at_ms)
+        if self.is_replay or ended is None or not self.session_start <= ended <= (at or 0):
             began, ended = None, at
         step = self.by_id.get(host_id)
         if step and not (step.is_inner and not is_unique_id(host_id)):
@@ -268,8 +273,9 @@ class RolloutReader:
         elif kind in INNER_TOOLS and host_id and ended is not None and end.get("source") != "user_shell":
             step = self._step(host_id, INNER_TOOLS[kind], {"command": end.get("command")}, ended)
             step.take_end(kind, {"status": "completed", **end})
-            is_timed = type(began) is int and self.session_start <= began <= ended
-            self.scripts.adopt(step, began if is_timed else ended - (step.call.duration or 0), ended)
+            if began is None or not self.session_start <= began <= ended:
+                began = ended - (step.call.duration or 0)
+            self.scripts.adopt(step, began, ended)
 
     def _abort(self, at: int | None) -> None:
         for step in self.responses.done[-1].steps if self.responses.done else ():
@@ -307,4 +313,6 @@ def _asked(item: Item) -> tuple[str, dict[str, Any]]:
     name = text(item.name) or ("" if item.type in _CALLS[:2] else item.type.removesuffix("_call"))
     if text(item.namespace).startswith("mcp__"):
         name = f"{item.namespace.removesuffix('__')}__{name}"
-    return name, mapping(item.action or given)
+    arguments = mapping(item.action or given)
+    # Before code mode took the name, this waited for subagents.
+    return "wait_agent" if name == "wait" and "ids" in arguments else name, arguments

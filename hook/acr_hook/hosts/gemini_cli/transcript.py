@@ -26,7 +26,7 @@ from acr_sdk.vocabulary import INSTANT_TARGETS
 
 class ToolCall(Struct):
     id: str = ""
-    name: str = ""
+    name: Any = ""
     args: Any = None
     result: Any = None
     status: str = ""
@@ -170,7 +170,7 @@ class _ChatReader:
         self.reading.turns.append(turn)
 
     def _call(self, made: ToolCall, asked_at: int, message_id: str | None, use: int) -> Call:
-        arguments = mapping(made.args)
+        made.name, arguments = text(made.name), mapping(made.args)
         tool, detail, is_piped = events.describe(
             made.name, arguments, self.root, self.reading.policy.programs
         )
