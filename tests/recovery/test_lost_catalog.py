@@ -23,8 +23,8 @@ from tests.support.server import running_server
 
 
 @pytest.mark.contract
-@pytest.mark.parametrize(("is_older", "is_swept"), [(False, False), (True, True)])
-def test_the_lake_makes_up_for_a_lost_or_older_catalog(home, tmp_path, monkeypatch, is_older, is_swept):
+@pytest.mark.parametrize("is_older", [False, True])
+def test_the_lake_makes_up_for_a_lost_or_older_catalog(home, tmp_path, monkeypatch, is_older):
     with running_server() as server:
         early, erased = server.new_agent(), server.new_agent()
         for agent in (early, erased):
@@ -42,7 +42,8 @@ def test_the_lake_makes_up_for_a_lost_or_older_catalog(home, tmp_path, monkeypat
         early.send(*calls("staged", 32, RECENT))
         server.run_steps("staged")
         late.send(*calls("landed", 64, RECENT))
-        if is_swept:
+        # An older catalog then lists files that are gone. A new one finds all that were ever replaced.
+        if is_older:
             sweep(server)
 
     replace_catalog(home, tmp_path / "dump" if is_older else None)

@@ -5,11 +5,12 @@ from collections.abc import Iterator
 from typing import Any
 
 import sqlalchemy as sa
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, Depends, Request, Response
 from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, ProcessCollector, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
+from acr_api.auth import is_member, operator_only
 from acr_api.context import Server, ServerDep
 from acr_sdk import __version__
 from acr_warehouse.catalog.agents import agents
@@ -24,11 +25,13 @@ router = APIRouter(tags=["operations"])
 
 @router.get("/health")
 @router.get("/api/v1/health")
-def health(server: ServerDep, response: Response) -> dict[str, Any]:
+def health(server: ServerDep, request: Request, response: Response) -> dict[str, Any]:
     """Each job's liveness, apart from the network's activity. 503 only if the catalog cannot be reached."""
     head = {"version": __version__, "timestamp": iso(now_ms())}
     try:
         pipeline = pipeline_health(server.warehouse)
+        if not is_member(request, server):
+            pipeline |= {"last_data_observed_at": None, "set_aside_files": None}
     except StorageError:
         response.status_code = 503
         error = {"code": "UNAVAILABLE", "message": "The catalog cannot be reached."}
@@ -52,9 +55,12 @@ def health(server: ServerDep, response: Response) -> dict[str, Any]:
     }
 
 
-@router.get("/metrics", response_class=Response)
+@router.get("/metrics", response_class=Response, dependencies=[Depends(operator_only)])
 def metrics(server: ServerDep) -> Response:
-    """Prometheus's text format. No label names an agent or a target."""
+    """Prometheus's text format. No label names an agent or a target.
+
+    With an enrolment token, it takes `ACR_OPERATOR_KEY`.
+    """
     registry = CollectorRegistry()
     ProcessCollector(registry=registry)
     registry.register(_Figures(server))

@@ -124,7 +124,8 @@ def forget_loss(connection: sa.Connection, name: str) -> None:
 
 
 def find_epoch(connection: sa.Connection, agent_id: str) -> str | None:
-    return connection.scalar(sa.select(epochs.c.epoch).where(epochs.c.agent_id == agent_id))
+    epoch: str | None = connection.scalar(sa.select(epochs.c.epoch).where(epochs.c.agent_id == agent_id))
+    return epoch
 
 
 def begin_epoch(connection: sa.Connection, agent_id: str) -> str:

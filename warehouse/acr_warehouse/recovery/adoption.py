@@ -119,7 +119,9 @@ def _make_live(connection: sa.Connection, file: LakeFile, slot: str | None) -> b
     """False if it is live already, or is being swept."""
     row = {**file._asdict(), "retired_at_ms": None, "slot": slot}
     insert = upsert(connection, files).values(row)
-    insert = insert.on_conflict_do_update(["name"], set_=row, where=files.c.retired_at_ms != CONDEMNED)
+    insert = insert.on_conflict_do_update(
+        index_elements=["name"], set_=row, where=files.c.retired_at_ms != CONDEMNED
+    )
     losses.forget_loss(connection, file.name)
     return connection.execute(insert.returning(files.c.name)).first() is not None
 

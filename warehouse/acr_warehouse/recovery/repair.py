@@ -1,6 +1,7 @@
 """Keeps the catalog true to the lake, and lets work go on when a file is lost under it."""
 
 import logging
+import time
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
@@ -20,6 +21,7 @@ from acr_warehouse.warehouse import Warehouse
 
 logger = logging.getLogger("acr")
 _Result = TypeVar("_Result")
+_WRITERS_SECONDS = 1
 
 
 def recovering(warehouse: Warehouse, work: Callable[[], _Result]) -> _Result:
@@ -49,10 +51,13 @@ def reconcile(warehouse: Warehouse) -> None:
     present = {name for name, _ in warehouse.lake.list_files("")}
     match_tombstones(warehouse, {name for name in present if name.startswith(f"{FOLDER}/")})
     with warehouse.catalog.read() as connection:
-        known = set(connection.scalars(sa.union(sa.select(files.c.name), sa.select(set_aside.c.name))))
         aside = list_losses(connection, set_aside.c.dataset.in_(ORIGINAL))
     warehouse.put_aside_lost([f for f in live if f.name not in present or _has_other_size(warehouse, f)])
-    unlisted = [file for name in sorted(present - known) if (file := from_name(name))]
+    unlisted = _unlisted(warehouse, present)
+    if any(file.dataset == LANDING and abs(now_ms() - file.created_at_ms) < MINUTE_MS for file in unlisted):
+        # Its writer may be about to list it. Taking it would do no harm, but would make clients resend.
+        time.sleep(_WRITERS_SECONDS)
+        unlisted = _unlisted(warehouse, present)
     if derived := [file for file in unlisted if file.dataset not in ORIGINAL]:
         # The pipeline builds these anew, so it is as if it had replaced them.
         with warehouse.catalog.write() as connection:
@@ -60,6 +65,12 @@ def reconcile(warehouse: Warehouse) -> None:
                 add_draft(connection, file._replace(created_at_ms=now_ms()))
     unlisted = [file for file in unlisted if file.dataset in ORIGINAL]
     _mend(warehouse, unlisted, [loss for loss in aside if loss.file.name in present])
+
+
+def _unlisted(warehouse: Warehouse, present: set[str]) -> list[LakeFile]:
+    with warehouse.catalog.read() as connection:
+        known = set(connection.scalars(sa.union(sa.select(files.c.name), sa.select(set_aside.c.name))))
+    return [file for name in sorted(present - known) if (file := from_name(name))]
 
 
 def _has_other_size(warehouse: Warehouse, file: LakeFile) -> bool:

@@ -42,4 +42,5 @@ def believed_now(warehouse: Warehouse) -> int:
 def _last_known(connection: sa.Connection) -> int | None:
     """For the first reading: the last run before it, or else the first registration."""
     first_agent = sa.select(sa.func.min(agents.c.created_at_ms)).where(agents.c.status != DELETED)
-    return connection.scalar(sa.select(sa.func.max(heartbeats.c.ran_at_ms))) or connection.scalar(first_agent)
+    last_run: int | None = connection.scalar(sa.select(sa.func.max(heartbeats.c.ran_at_ms)))
+    return last_run or connection.scalar(first_agent)

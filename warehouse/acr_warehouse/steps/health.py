@@ -11,7 +11,8 @@ from acr_warehouse.catalog.files import RECEIPTS, files
 from acr_warehouse.catalog.heartbeats import Heartbeat, read_heartbeats
 from acr_warehouse.catalog.losses import HAS_OPEN_GAP, set_aside
 from acr_warehouse.catalog.marks import REPAIRED_AT, read_marks
-from acr_warehouse.clock import MINUTE_MS, iso, now_ms
+from acr_warehouse.catalog.members import votes_changed_since
+from acr_warehouse.clock import HOUR_MS, MINUTE_MS, iso, now_ms
 from acr_warehouse.network.steps import POPULATION
 from acr_warehouse.steps.definition import DAILY, Step
 from acr_warehouse.steps.registry import STEPS
@@ -53,12 +54,13 @@ def early_steps(warehouse: Warehouse) -> list[Step]:
     """The daily steps over the population, when they should not wait for tomorrow.
 
     That is while the lake is small, so that a new network has baselines at once, while an agent
-    is being erased, so that it leaves them, and after a repair, which may have taken their files.
+    is being erased or evicted, so that it leaves them, and after a repair, which may have taken their files.
     """
     is_stored = sa.and_(files.c.dataset == RECEIPTS, files.c.retired_at_ms.is_(None))
     with warehouse.catalog.read() as connection:
         rows = connection.scalar(sa.select(sa.func.sum(files.c.row_count)).where(is_stored)) or 0
         is_erasing = connection.execute(erasures.select().limit(1)).first() is not None
+        is_erasing = is_erasing or votes_changed_since(connection, now_ms() - HOUR_MS)
         beats, repaired_at = read_heartbeats(connection), read_marks(connection).get(REPAIRED_AT, 0)
     daily = [step for step in STEPS if step.group == POPULATION and step.every_minutes == DAILY]
     is_repaired = any(beats[s.name].ran_at_ms < repaired_at <= now_ms() for s in daily if s.name in beats)
