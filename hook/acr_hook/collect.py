@@ -1,12 +1,14 @@
 """Moves the spool into the ledger. A segment is deleted only once the ledger has it for good."""
 
 import sqlite3
+from bisect import bisect_right
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any
 
 import msgspec
 from msgspec import Meta, Struct
+from msgspec.structs import replace
 
 from acr_hook import spool
 from acr_hook.database import read_note, set_aside, transaction, write_note
@@ -14,11 +16,13 @@ from acr_hook.measures import apply_measures
 from acr_hook.percall.files import SPOOL_FORMAT
 from acr_hook.reading import decode_leniently
 from acr_hook.records import Call, Origin
-from acr_hook.store import Batch, enqueue, store
-from acr_sdk.tools import describe_tool, is_own_tool
+from acr_hook.store import Batch, enqueue, load_session, store
+from acr_sdk.tools import Tool, describe_tool, is_own_tool
+from acr_sdk.vocabulary import IDLE_SPLIT_MS
 
 HashedId = Annotated[str, Meta(pattern="^[a-z]+_[0-9a-f]{16}$")]
 _MAX_SET_ASIDE_LENGTH = 4000
+_MAX_CALLS_AT_ONCE = 20
 
 
 class Event(Struct, gc=False):
@@ -77,7 +81,8 @@ def collect(home: Path, db: sqlite3.Connection) -> int:
         (last_batch,) = db.execute("SELECT coalesce(max(number), 0) FROM outbox").fetchone()
         enqueue(db, Batch(receipts=[event.receipt for event in events if event.receipt]))
         hooked = sorted((event for event in events if event.tool), key=lambda event: event.at)
-        store(db, _calls(db, hooked))
+        store(db, _calls(db, [event for event in hooked if event.id or not event.is_prompted]))
+        _note_prompts(db, [event for event in hooked if event.is_prompted and not event.id])
         if hooked:  # They have been waiting since the hook wrote them.
             db.execute("UPDATE outbox SET queued_ms = ? WHERE number > ?", (hooked[0].at, last_batch))
         latest = {(event.host, event.transcript): event.at for event in hooked}
@@ -135,6 +140,31 @@ def _calls(db: sqlite3.Connection, events: list[Event]) -> list[Call]:
             call.status, call.error_code = event.status, event.error_code
         call.is_background, call.is_piped = event.is_background, event.is_piped
         call.timeout, call.is_prompted, call.match_key = event.timeout, event.is_prompted, event.match_key
+        call.is_id_loose = event.is_id_loose
         call.can_prompt = None if event.can_prompt is None else bool(event.can_prompt)
         calls.append(call)
     return calls
+
+
+def _note_prompts(db: sqlite3.Connection, prompts: list[Event]) -> None:
+    """A prompt's event names no call. It is about the latest one of its tool that had yet to run."""
+    waiting: dict[tuple[str | None, str | None, str, str | None], list[Call]] = {}
+    for session in {prompt.session for prompt in prompts}:
+        for call in sorted(load_session(db, session or "").calls, key=lambda call: call.start):
+            waiting.setdefault((session, call.origin.subagent, *_kind(call.tool)), []).append(call)
+    asked = []
+    for prompt in prompts:
+        tool = describe_tool(prompt.tool, prompt.detail)
+        calls = waiting.get((prompt.session, prompt.subagent, *_kind(tool)), [])
+        begun = bisect_right(calls, prompt.at, key=lambda call: call.start)
+        for index in reversed(range(max(begun - _MAX_CALLS_AT_ONCE, 0), begun)):
+            call = calls[index]
+            if call.is_from_hook and prompt.at <= (call.end or call.start + IDLE_SPLIT_MS):
+                asked.append(replace(calls.pop(index), is_prompted=True, is_id_loose=False, mark=None))
+                break
+    store(db, asked)
+
+
+def _kind(tool: Tool) -> tuple[str, str | None]:
+    """What all events of a call agree on. A fetch is named after its host only once it is made."""
+    return ("research", None) if tool.category == "research" else (tool.target, tool.operation)

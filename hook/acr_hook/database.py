@@ -9,7 +9,11 @@ from pathlib import Path
 from acr_hook.percall.files import now_ms
 from acr_sdk.errors import ACRError
 
-FORMAT = 1
+FORMAT = 2
+# Raise it by two when a reader's results change: every home then reads its transcripts again, and the
+# new readings replace the old. The odd number below it is sent for calls that have not ended.
+READER_VERSION = 2
+READER_NOTE = "reader_version"
 FILE_NAME = "ledger.db"
 DAY_MS = 86_400_000
 SESSION_DAYS = 30
@@ -42,6 +46,10 @@ _TABLES = (
     # The transcripts of sessions that hooks have seen, read even if no end event ever comes.
     "followed (key TEXT PRIMARY KEY, host TEXT NOT NULL, at_ms INTEGER NOT NULL)",
     "notes (key TEXT PRIMARY KEY, value TEXT NOT NULL)",
+)
+_TO_FORMAT_2 = (
+    "ALTER TABLE first_copies ADD COLUMN mark INTEGER",
+    "ALTER TABLE transcripts ADD COLUMN reader_version INTEGER NOT NULL DEFAULT 0",
 )
 
 
@@ -84,6 +92,11 @@ def write_note(db: sqlite3.Connection, key: str, value: object) -> None:
         db.execute("REPLACE INTO notes VALUES (?, ?)", (key, str(value)))
 
 
+def is_upgrade_due(db: sqlite3.Connection) -> bool:
+    """Whether older rules read what the ledger holds (see `upgrade`)."""
+    return int(read_note(db, READER_NOTE) or 0) < READER_VERSION
+
+
 def set_aside(db: sqlite3.Connection, item: str, reason: str) -> None:
     db.execute("REPLACE INTO set_aside VALUES (?, ?, ?)", (item, now_ms(), reason))
 
@@ -110,9 +123,16 @@ def _prepare(db: sqlite3.Connection, path: Path) -> None:
     (found,) = db.execute("PRAGMA user_version").fetchone()
     if found > FORMAT:
         raise ACRError(f"{path} has format {found}, and this ACR reads up to {FORMAT}. Upgrade ACR.")
+    if found == FORMAT:
+        return
     if found == 0:
         db.execute("PRAGMA auto_vacuum = FULL")  # The file shrinks when rows go.
-        with transaction(db):
+    with transaction(db):
+        (found,) = db.execute("PRAGMA user_version").fetchone()  # Another process may have been first.
+        if found == 0:
             for table in _TABLES:
                 db.execute(f"CREATE TABLE IF NOT EXISTS {table}")
-            db.execute(f"PRAGMA user_version = {FORMAT}")
+            write_note(db, READER_NOTE, READER_VERSION)
+        for change in _TO_FORMAT_2 if found < 2 else ():
+            db.execute(change)
+        db.execute(f"PRAGMA user_version = {FORMAT}")

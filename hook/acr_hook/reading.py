@@ -4,10 +4,14 @@ import codecs
 import io
 import json
 import re
-from collections.abc import Callable, Iterator
+import sys
+from collections.abc import Callable, Generator, Iterator
+from contextlib import closing, contextmanager
 from datetime import UTC, datetime, timedelta
+from functools import partial
+from itertools import islice
 from pathlib import Path
-from typing import IO, Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import msgspec
 
@@ -19,14 +23,20 @@ Record = TypeVar("Record")
 
 _BUFFER_BYTES = 1 << 18
 _PROGRESS_BYTES = 1 << 23
-_RECORDS_TO_RECOGNISE = 200
-_HEAD_BYTES = 1000
+_RECORDS_TO_RECOGNISE = 10_000
+_HEAD_LINES = 20
 # No host writes a longer line or one-piece transcript, and a stray file must not fill the memory.
 _MAX_RECORD_BYTES = 1 << 27
+_LIMIT = f"{_MAX_RECORD_BYTES >> 20} MiB"
 _KEYS = msgspec.json.Decoder(dict[str, msgspec.Raw])
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _NAIVE_EPOCH = _EPOCH.replace(tzinfo=None)
 _MILLISECOND = timedelta(milliseconds=1)
+
+
+class UnreadableError(OSError):
+    def __init__(self, path: Path, reason: str) -> None:
+        super().__init__(None, reason, str(path))
 
 
 class Reading:
@@ -34,6 +44,7 @@ class Reading:
         self, path: Path, policy: Policy, start: int = 0, advance: Callable[[int], object] | None = None
     ) -> None:
         self.path = path
+        self.stem = Path(path.name.removesuffix(".zst")).stem
         self.policy = policy
         self.start = start
         self._advance = advance
@@ -43,6 +54,8 @@ class Reading:
         self.host_session_id = ""
         self.is_headless = False
         self.skipped_lines = 0
+        # Why the file could not be read to its end.
+        self.failure: OSError | None = None
         # Where the next pass may begin, and how many lines were skipped before that.
         self.resume_at = start
         self.skipped_before_resume = 0
@@ -51,10 +64,9 @@ class Reading:
     def records(self, decoder: "msgspec.json.Decoder[Record]") -> Iterator[Record]:
         """Each line from `start` on. A broken one is counted, unless the host may still be writing it."""
         decode = decoder.decode
-        with open_transcript(self.path, _BUFFER_BYTES) as file:
-            file.seek(self.start)
-            offset = self.start
-            for line in file:
+        offset = self.start
+        try:
+            for line in lines_of(self.path, self.start):
                 self._line_offset = offset
                 offset += len(line)
                 try:
@@ -64,9 +76,11 @@ class Reading:
                         yield record
                     elif line.endswith(b"\n") and line.removeprefix(codecs.BOM_UTF8).strip():
                         self.skipped_lines += 1
-                if self._advance and offset - self.reported_bytes > _PROGRESS_BYTES:
-                    self._advance(offset - self.reported_bytes)
-                    self.reported_bytes = offset
+                if self._advance and offset - self.start - self.reported_bytes > _PROGRESS_BYTES:
+                    self._advance(_PROGRESS_BYTES)
+                    self.reported_bytes += _PROGRESS_BYTES
+        except UnreadableError as error:
+            self.failure = error  # What came before it is kept.
 
     def can_resume_here(self) -> None:
         """Says that a reader starting at the current line would lose nothing."""
@@ -86,45 +100,77 @@ def decode_leniently(decoder: "msgspec.json.Decoder[Record]", content: bytes) ->
         return None
 
 
-def open_transcript(path: Path, buffer_bytes: int = io.DEFAULT_BUFFER_SIZE) -> IO[bytes]:
-    """The file as UTF-8 lines, also if it was saved as UTF-16, as PowerShell does, or with CR for LF."""
-    with open(path, "rb") as file:
-        first = file.readline(_MAX_RECORD_BYTES)
-        if first.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-            return io.BytesIO((first + file.read()).decode("utf-16", "replace").encode())
-        if b"\r" in first and not first.endswith(b"\n") and len(first) < _MAX_RECORD_BYTES:
-            return io.BytesIO(first.replace(b"\r", b"\n"))
-    return open(path, "rb", buffering=buffer_bytes)
+def lines_of(path: Path, start: int = 0) -> Generator[bytes, None, None]:
+    """The lines as UTF-8, however the file is saved. Only a plain one can be read from the middle."""
+    with _opened(path) as (file, encoding):
+        if encoding.startswith("utf-8"):
+            file.seek(start)
+            lines: Iterator[bytes] = iter(partial(file.readline, _MAX_RECORD_BYTES), b"")
+        else:
+            decoded = io.TextIOWrapper(file, encoding, "replace")
+            lines = map(str.encode, iter(partial(decoded.readline, _MAX_RECORD_BYTES), ""))
+        for line in lines:
+            if len(line) >= _MAX_RECORD_BYTES:
+                raise UnreadableError(path, f"a line is longer than the limit of {_LIMIT}")
+            if line.endswith(b"\n"):
+                yield line
+            else:
+                yield from line.replace(b"\r", b"\n").splitlines(keepends=True)
+
+
+def is_plain(path: Path) -> bool:
+    """Whether a line's place among `lines_of` is its place in the file."""
+    with _opened(path) as (_, encoding):
+        return path.suffix != ".zst" and encoding.startswith("utf-8")
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[tuple[io.BufferedReader, str]]:
+    if path.suffix != ".zst":
+        with open(path, "rb", buffering=_BUFFER_BYTES) as file:
+            assert isinstance(file, io.BufferedReader)
+            yield file, json.detect_encoding(file.peek(4)[:4])
+        return
+    if sys.version_info >= (3, 14):
+        from compression import zstd
+    else:
+        from backports import zstd
+    try:
+        with zstd.open(path) as packed:
+            yield cast(io.BufferedReader, packed), json.detect_encoding(packed.peek(4)[:4])
+    except (zstd.ZstdError, EOFError) as error:
+        raise UnreadableError(path, f"its compression is damaged ({error})") from None
 
 
 def whole_file(path: Path, decoder: "msgspec.json.Decoder[Record]") -> Record | None:
     """The file as one JSON value, for hosts that write it so."""
-    if path.stat().st_size >= _MAX_RECORD_BYTES:
-        return None
-    with open_transcript(path) as file:
-        return decode_leniently(decoder, file.read())
+    content = bytearray()
+    for line in lines_of(path):
+        content += line
+        if len(content) >= _MAX_RECORD_BYTES:
+            if is_one_value(path):
+                raise UnreadableError(path, f"it is one JSON value, longer than the limit of {_LIMIT}")
+            return None
+    return decode_leniently(decoder, bytes(content))
 
 
-def recognise(path: Path, hosts: list[Host]) -> tuple[Host | None, bytes]:
-    """The host that wrote a file, by its content, and the session's first time, as it is written there."""
-    host = None
-    with open_transcript(path) as file:
-        for _ in range(_RECORDS_TO_RECOGNISE):
-            line = file.readline(_MAX_RECORD_BYTES)
-            if not line or len(line) == _MAX_RECORD_BYTES:
-                break
-            is_whole = _opens_one_value(line)
+def recognise(path: Path, hosts: list[Host]) -> tuple[Host | None, bytes, bool]:
+    """The host that wrote a file, the session's first time as it is written there, and whether it is noise."""
+    host, has_records, has_lines = None, False, False
+    with closing(lines_of(path)) as lines:
+        for line in islice(lines, _RECORDS_TO_RECOGNISE):
+            is_whole = not has_lines and _opens_one_value(line)
             keys = _keys_of_whole(path) if is_whole else decode_leniently(_KEYS, line) or {}
+            has_records, has_lines = has_records or bool(keys), has_lines or bool(line.strip())
             host = host or next((host for host in hosts if host.recognises(keys)), None)
             began = keys.get("timestamp") or keys.get("startTime")
             if (host and began) or (is_whole and keys):
-                return host, bytes(began or b"")
-    return host, b""
+                return host, bytes(began or b""), False
+    return host, b"", has_lines and not has_records
 
 
 def is_one_value(path: Path) -> bool:
-    with open_transcript(path) as file:
-        return _opens_one_value(file.readline(16))
+    return _opens_one_value(next(lines_of(path), b""))
 
 
 def _opens_one_value(line: bytes) -> bool:
@@ -135,8 +181,7 @@ def _keys_of_whole(path: Path) -> dict[str, msgspec.Raw]:
     """A damaged file is known by the keys at its start, so that it is counted and not passed over."""
     if keys := whole_file(path, _KEYS):
         return keys
-    with open_transcript(path) as file:
-        head = file.read(_HEAD_BYTES).partition(b"[")[0]
+    head = b"".join(islice(lines_of(path), _HEAD_LINES)).partition(b"[")[0]
     return {key.decode(): msgspec.Raw() for key in re.findall(rb'"(\w+)":', head)}
 
 

@@ -12,15 +12,15 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct, field
 
-from acr_hook.database import DAY_MS
+from acr_hook.database import DAY_MS, READER_VERSION
 from acr_hook.host import host_named
 from acr_hook.percall.files import now_ms
 from acr_hook.percall.policy import Policy
-from acr_hook.reading import Reading, open_transcript
+from acr_hook.reading import Reading, is_plain
 from acr_hook.records import Call, Turn
 from acr_sdk.errors import ACRError
 from acr_sdk.tools import is_own_tool
-from acr_sdk.vocabulary import OLDEST_TIMESTAMP_MS
+from acr_sdk.vocabulary import MAX_CLOCK_LEAD_MS, OLDEST_TIMESTAMP_MS
 
 Advance = Callable[[int], object] | None
 
@@ -29,6 +29,7 @@ _BYTES_FOR_A_WORKER = 50_000_000
 # More would only wait for the one process that writes the ledger.
 _MAX_WORKERS = 4
 _MARK_BYTES = 4096
+OUT_OF_MEMORY = "there is not enough memory for it"
 
 
 class Noted(Struct, array_like=True):
@@ -43,6 +44,7 @@ class Noted(Struct, array_like=True):
     skipped_lines: int = 0
     skipped_before_resume: int = 0
     call_ids: str = ""
+    reader_version: int = READER_VERSION
 
 
 class Scan(Struct, array_like=True):
@@ -52,7 +54,7 @@ class Scan(Struct, array_like=True):
     calls: list[Call] = field(default_factory=list)
     turns: list[Turn] = field(default_factory=list)
     is_headless: bool = False
-    # The number and text of the error that kept the file from being read.
+    # The number and text of the error that kept the file from being read to its end.
     failure: tuple[int | None, str | None] | None = None
 
 
@@ -106,23 +108,32 @@ def _scan(path: Path, noted: Noted, policy: Policy, advance: Advance) -> Scan:
             noted.resume_at, noted.skipped_before_resume, noted.call_ids = 0, 0, ""
         reading = Reading(path, policy, noted.resume_at, advance)
         host_named(noted.host or "").read(reading)
-        noted.resume_at, noted.resume_mark = reading.resume_at, _mark(path, reading.resume_at)
+        noted.resume_at = reading.resume_at if reading.resume_at and is_plain(path) else 0
+        noted.resume_mark = _mark(path, noted.resume_at)
     except OSError as error:
         return Scan(noted, failure=(error.errno, error.strerror))
+    except MemoryError:
+        return Scan(noted, failure=(None, OUT_OF_MEMORY))
     _keep_what_may_be_recorded(reading)
     # A session's own id is kept only where it is part of the file's name.
     if reading.host_session_id and reading.host_session_id in path.name and reading.calls:
         noted.name = reading.host_session_id
     noted.skipped_lines = noted.skipped_before_resume + reading.skipped_lines
     noted.skipped_before_resume += reading.skipped_before_resume
-    noted.call_ids = " ".join({*noted.call_ids.split(), *(call.id for call in reading.calls)})
+    noted.call_ids = " ".join({*noted.call_ids.split(), *map(_counted_as, reading.calls)})
     if advance:
         advance(max(noted.size - reading.reported_bytes, 0))
-    return Scan(noted, reading.calls, reading.turns, reading.is_headless)
+    failure = (reading.failure.errno, reading.failure.strerror) if reading.failure else None
+    return Scan(noted, reading.calls, reading.turns, reading.is_headless, failure)
+
+
+def _counted_as(call: Call) -> str:
+    """The same for a call's copies, and not for its namesakes."""
+    return f"{call.id}:{call.mark:x}" if call.mark else call.id
 
 
 def _keep_what_may_be_recorded(reading: Reading) -> None:
-    policy, oldest, latest = reading.policy, OLDEST_TIMESTAMP_MS, now_ms() + DAY_MS
+    policy, oldest, latest = reading.policy, OLDEST_TIMESTAMP_MS, now_ms() + max(DAY_MS, MAX_CLOCK_LEAD_MS)
     timed = [call for call in reading.calls if oldest <= call.start and (call.end or call.start) <= latest]
     reading.skipped_lines += len(reading.calls) - len(timed)
     reading.calls = [call for call in timed if not is_own_tool(call.tool.target)]
@@ -138,6 +149,6 @@ def _mark(path: Path, offset: int) -> int:
     """A checksum of the bytes before `offset`: it changes if the file was rewritten, not appended to."""
     if not offset:
         return 0
-    with open_transcript(path) as file:
+    with open(path, "rb") as file:
         file.seek(max(offset - _MARK_BYTES, 0))
         return zlib.crc32(file.read(min(offset, _MARK_BYTES)))

@@ -2,7 +2,6 @@
 
 import sqlite3
 from collections.abc import Collection, Iterable, Sequence
-from itertools import chain
 from typing import Any
 
 import msgspec
@@ -10,13 +9,13 @@ from msgspec import Struct, field
 from msgspec.structs import replace
 
 from acr_hook import pairing
-from acr_hook.database import DAY_MS
+from acr_hook.copies import First, FirstCopies, Namesakes, key_of
+from acr_hook.database import DAY_MS, READER_VERSION
 from acr_hook.percall.files import now_ms
 from acr_hook.records import Call, Turn, merge_calls, merge_turns
 
 # Half the server's limit, so that two batches can be joined into one request.
 BATCH_ITEMS = 5000
-_ROWS_PER_INSERT = 200
 
 
 class Batch(Struct, array_like=True):
@@ -48,6 +47,7 @@ def enqueue(db: sqlite3.Connection, batch: Batch) -> None:
 def store(db: sqlite3.Connection, records: Sequence[Call | Turn]) -> int:
     """Returns how many calls were new. Of several copies, the one that comes first is the original."""
     merger = _Merger(db, records)
+    Namesakes(merger.firsts, lambda name: merger.session(name or "").records).tell_apart(records)
     merger.pair([record for record in records if type(record) is Call and record.match_key])
     merger.add(records)
     merger.save()
@@ -59,58 +59,52 @@ class _Session:
         stored = load_session(db, session)
         both: list[Call | Turn] = [*stored.calls, *stored.turns]
         self.records = {record.id: record for record in both}
-        self.key = _key(session) if session else 0
+        self.key = key_of(session)
         self.label = next((call.origin.label for call in reversed(stored.calls) if call.origin.label), None)
         self.changed: dict[str, Call | Turn] = {}
+        self.has_lost_records = False
 
 
 class _Merger:
     def __init__(self, db: sqlite3.Connection, records: Sequence[Call | Turn]) -> None:
         self.db = db
-        self.today = now_ms() // DAY_MS
         self.sessions: dict[str, _Session] = {}
         self.new_calls = 0
-        self.keys = {record.id: _key(record.id) for record in records}
-        rows = db.execute(
-            "SELECT value, session, start_ms, same_as"
-            " FROM json_each(?) CROSS JOIN first_copies ON first_copies.id = value",
-            (msgspec.json.encode(sorted(self.keys.values())).decode(),),
-        ).fetchall()
-        self.first_copies: dict[int, tuple[int, int, int]] = {row[0]: row[:3] for row in rows}
-        self.same_as: dict[int, str] = {row[0]: row[3] for row in rows if row[3]}
-        self.noted: list[int] = []
+        self.firsts = FirstCopies(db, records)
 
     def pair(self, calls: list[Call]) -> None:
         """Settles which id each call has, where the host's hooks give none."""
         by_session: dict[str, list[Call]] = {}
         for call in calls:
-            if self.keys[call.id] not in self.first_copies:
+            if not self.firsts.get(call.id):
                 by_session.setdefault(call.origin.session or "", []).append(call)
         for name, arrivals in by_session.items():
-            session = self._session(name)
+            session = self.session(name)
             known = [record for record in session.records.values() if isinstance(record, Call)]
             for call, original in pairing.pairs(known, arrivals):
-                if (key := self.keys[call.id]) not in self.first_copies:
-                    self.first_copies[key], self.same_as[key] = (key, session.key, call.start), original.id
-                    self.noted.append(key)
+                if not self.firsts.get(call.id):
+                    self.firsts.note(call.id, First(session.key, call.start, call.mark, original.id))
 
     def add(self, records: Iterable[Call | Turn]) -> None:
         for record in records:
             name = record.origin.session or ""
-            session = self.sessions.get(name) or self._session(name)
+            session = self.sessions.get(name) or self.session(name)
             if session.label and not record.origin.label:
                 record.origin = replace(record.origin, label=session.label)
-            key = self.keys[record.id]
-            if first := self.first_copies.get(key):
-                _, first_session, first_start = first
-                if first_session != session.key:
-                    continue  # A fork's copy of its parent's history.
-                record.id = self.same_as.get(key, record.id)
-                if record.id not in session.records and abs(record.start - first_start) >= DAY_MS:
+            record.version = READER_VERSION
+            first = self.firsts.get(record.id)
+            if not first and type(record) is Call and record.former_id:
+                first = self._take_over(record, record.former_id)
+            if first:
+                if first.session != session.key:
+                    if not first.is_in(record.origin):
+                        continue  # A fork's copy of its parent's history.
+                    self._move(record, first, session)
+                record.id = first.same_as or record.id
+                if record.id not in session.records and abs(record.start - first.start) >= DAY_MS:
                     continue  # A restamped copy, in a session too old to be kept in full.
             else:
-                self.first_copies[key] = key, session.key, record.start
-                self.noted.append(key)
+                self.firsts.note(record.id, First(session.key, record.start, record.mark))
                 self.new_calls += type(record) is Call
             if known := session.records.get(record.id):
                 if isinstance(known, Call) and isinstance(record, Call):
@@ -122,10 +116,12 @@ class _Merger:
             session.records[record.id] = session.changed[record.id] = record
 
     def save(self) -> None:
-        self._save_first_copies()
+        self.firsts.save()
         changed = Batch()
         for name, session in self.sessions.items():
-            if session.changed:
+            if session.has_lost_records and not session.records:
+                self.db.execute("DELETE FROM sessions WHERE id = ?", (name,))
+            elif session.changed or session.has_lost_records:
                 part = _as_batch(session.changed.values())
                 changed.calls += part.calls
                 changed.turns += part.turns
@@ -133,17 +129,18 @@ class _Merger:
                 self._save_session(name, session, part if is_all else _as_batch(session.records.values()))
         enqueue(self.db, changed)
 
-    def _save_first_copies(self) -> None:
-        """Many rows to a statement, and few values to bind: half the time of `executemany`."""
-        rows = [self.first_copies[key] for key in sorted(self.noted)]
-        for at in range(0, len(rows), _ROWS_PER_INSERT):
-            part = rows[at : at + _ROWS_PER_INSERT]
-            values = ",".join([f"(?, ?, ?, {self.today}, NULL)"] * len(part))
-            self.db.execute(f"INSERT INTO first_copies VALUES {values}", list(chain.from_iterable(part)))
-        self.db.executemany(
-            "UPDATE first_copies SET same_as = ? WHERE id = ?",
-            [(self.same_as[key], key) for key in self.same_as.keys() & self.noted],
-        )
+    def _take_over(self, call: Call, former_id: str) -> First | None:
+        if former := self.firsts.get(former_id):
+            former = replace(former, mark=call.mark, same_as=former.same_as or former_id)
+            self.firsts.note(call.id, former)
+        return former
+
+    def _move(self, record: Call | Turn, first: First, to: _Session) -> None:
+        """From the session that a subagent was taken for, to its parent's."""
+        self.firsts.note(record.id, replace(first, session=to.key))
+        own = self.session(f"ses_{(record.origin.subagent or '')[-16:]}")
+        if moved := own.records.pop(first.same_as or record.id, None):
+            to.records[moved.id], own.has_lost_records = moved, True
 
     def _save_session(self, name: str, session: _Session, batch: Batch) -> None:
         records = session.records.values()
@@ -162,7 +159,7 @@ class _Merger:
             ),
         )
 
-    def _session(self, name: str) -> _Session:
+    def session(self, name: str) -> _Session:
         if name not in self.sessions:
             self.sessions[name] = _Session(self.db, name)
         return self.sessions[name]
@@ -174,8 +171,3 @@ def _as_batch(records: Collection[Call | Turn]) -> Batch:
         [record for record in records if type(record) is Call],
         [record for record in records if type(record) is Turn],
     )
-
-
-def _key(hashed_id: str) -> int:
-    """An id's 64 bits as SQLite's signed integer."""
-    return int(hashed_id[-16:], 16) - (1 << 63)

@@ -1,7 +1,10 @@
 """Brings transcript files into the ledger, passing over whatever has been read before."""
 
+import errno
 import os
 import sqlite3
+import stat
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from operator import attrgetter
 from pathlib import Path
@@ -10,13 +13,13 @@ from msgspec import Struct, field
 from msgspec.structs import astuple, replace
 
 from acr_hook.collect import collect
-from acr_hook.database import transaction
+from acr_hook.database import READER_VERSION, transaction
 from acr_hook.host import all_hosts, host_named
 from acr_hook.percall.files import note_fault, now_ms
 from acr_hook.percall.policy import path_key
-from acr_hook.reading import recognise
+from acr_hook.reading import UnreadableError, recognise
 from acr_hook.records import Call, Turn
-from acr_hook.scanning import Advance, Noted, scan_all
+from acr_hook.scanning import OUT_OF_MEMORY, Advance, Noted, Scan, scan_all
 from acr_hook.settings import load_policy
 from acr_hook.store import store
 
@@ -24,6 +27,7 @@ from acr_hook.store import store
 _RECORDS_PER_TRANSACTION = 16_000
 # Half of that, so that the file which crosses this line usually fits in the same transaction.
 _SAVE_FROM_RECORDS = _RECORDS_PER_TRANSACTION // 2
+_SUFFIXES = (".jsonl", ".json", ".jsonl.zst", ".json.zst")
 
 
 class Totals(Struct):
@@ -33,22 +37,20 @@ class Totals(Struct):
     skipped_lines: int = 0
     is_headless: bool = False
     unreadable: list[OSError] = field(default_factory=list)
+    # The files with lines that were skipped, or with nothing but such lines.
+    damaged: list[Path] = field(default_factory=list)
 
     def add_error(self, error: OSError) -> None:
         if not isinstance(error, FileNotFoundError):  # The host's clean-up took it just now.
             self.unreadable.append(error)
 
 
-def find_files(paths: Iterable[Path]) -> list[Path]:
-    """The files named, and the JSON files below the folders named. Oldest first, as originals are."""
-    found: dict[str, int] = {}
-    for path in paths:
-        for name in _files_below(path) if os.path.isdir(path) else [str(path)]:
-            try:
-                if os.path.isfile(name):
-                    found[os.path.abspath(name)] = os.stat(name).st_mtime_ns
-            except OSError:
-                continue  # The host's clean-up took it just now.
+def find_files(paths: Iterable[Path], unreadable: list[OSError] | None = None) -> list[Path]:
+    """The files named, and the JSON files below the folders named. Oldest first, as originals are.
+
+    `unreadable` gets an error for each folder that cannot be listed and each link that leads nowhere.
+    """
+    found = dict(_walk(paths, [] if unreadable is None else unreadable))
     return [Path(name) for name in sorted(found, key=lambda name: (found[name], name))]
 
 
@@ -61,8 +63,12 @@ def read_transcripts(
     again: bool = False,
     advance: Advance = None,
     on_stored: Callable[[], object] | None = None,
+    only: Callable[[Path, Scan], bool] | None = None,
 ) -> Totals:
-    """`advance` is told of the bytes read, and `on_stored` whenever the outbox has grown."""
+    """`advance` is told of the bytes read, and `on_stored` whenever the outbox has grown.
+
+    With `only`, a file that it does not accept is left as if it had never been seen.
+    """
     totals, policy = Totals(), load_policy(home)
     done, changed = _sort_out(db, files, totals, again=again)
     if advance:
@@ -80,10 +86,13 @@ def read_transcripts(
         records.clear()
 
     for (path, _), scan in zip(changed, scan_all(changed, policy, advance), strict=True):
+        if only and not only(path, scan):
+            continue
         if scan.failure:
             totals.add_error(OSError(*scan.failure, str(path)))
-            continue
-        done.append((path, scan.noted))
+            totals.call_ids.update(scan.noted.call_ids.split())
+        else:
+            done.append((path, scan.noted))
         records += scan.calls
         records += scan.turns
         totals.is_headless |= scan.is_headless
@@ -95,7 +104,9 @@ def read_transcripts(
     with transaction(db):
         for path, noted in done:
             row = (path_key(str(path)), now_ms(), *astuple(noted))
-            db.execute("REPLACE INTO transcripts VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", row)
+            db.execute("REPLACE INTO transcripts VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", row)
+            if noted.skipped_lines:
+                totals.damaged.append(path)
             if noted.host:
                 totals.files += 1
                 totals.call_ids.update(noted.call_ids.split())
@@ -108,18 +119,45 @@ def read_followed(home: Path, db: sqlite3.Connection) -> None:
     collect(home, db)
     followed = dict(db.execute("SELECT key, host FROM followed").fetchall())
     for host in map(host_named, set(followed.values())):
-        names = (name for folder in host.transcript_folders() for name in _files_below(folder))
+        names = (name for name, _ in _walk(host.transcript_folders(), []))
         mains = [Path(name) for name in names if path_key(name) in followed]
         if files := find_files(path for main in mains for path in host.session_files(main)):
             for error in read_transcripts(home, db, files).unreadable:
                 note_fault(str(home), "reading a transcript", error)
 
 
-def _files_below(folder: Path) -> Iterator[str]:
-    for parent, _, names in os.walk(folder):
-        yield from (
-            os.path.join(parent, name) for name in names if name.lower().endswith((".jsonl", ".json"))
-        )
+def _walk(paths: Iterable[Path], unreadable: list[OSError]) -> Iterator[tuple[str, int]]:
+    """Each file once, with its time. Links come last, so that a file goes by its own name if it can."""
+    pending = deque((os.path.abspath(path), True) for path in paths)
+    # A link to what lies above would bring in far more than was named.
+    seen = {str(above) for name, _ in pending for above in Path(os.path.realpath(name)).parents}
+    while pending:
+        name, is_named = pending.popleft()
+        try:
+            status = os.stat(name)
+            if stat.S_ISDIR(status.st_mode):
+                if (real := os.path.realpath(name)) not in seen or is_named:
+                    seen.add(real)
+                    with os.scandir(name) as entries:
+                        for entry in entries:
+                            if entry.is_symlink():
+                                pending.append((entry.path, False))
+                            elif entry.name.lower().endswith(_SUFFIXES) or entry.is_dir():
+                                pending.appendleft((entry.path, False))
+            elif not stat.S_ISREG(status.st_mode):
+                unreadable.append(UnreadableError(Path(name), "it is not a regular file"))
+            elif is_named or name.lower().endswith(_SUFFIXES):
+                identity = f"{status.st_dev} {status.st_ino or name}"
+                if identity not in seen:
+                    seen.add(identity)
+                    yield name, status.st_mtime_ns
+        except (FileNotFoundError, NotADirectoryError):
+            # Otherwise the host has no such folder, or its clean-up took the file just now.
+            if os.path.islink(name) and (not Path(name).suffix or name.lower().endswith(_SUFFIXES)):
+                unreadable.append(UnreadableError(Path(name), "it is a link that leads nowhere"))
+        except OSError as error:
+            if error.errno != errno.ELOOP or is_named or name.lower().endswith(_SUFFIXES):
+                unreadable.append(error)
 
 
 def _sort_out(
@@ -133,14 +171,25 @@ def _sort_out(
     for path in files:
         row = db.execute("SELECT * FROM transcripts WHERE key = ?", (path_key(str(path)),)).fetchone()
         noted, host = Noted(*row[2:]) if row and not again else Noted(), None
+        if noted.reader_version < READER_VERSION:
+            noted = Noted()
         try:
             status = path.stat()
             if (noted.size, noted.modified_ns) != (status.st_size, status.st_mtime_ns):
                 noted.size, noted.modified_ns = status.st_size, status.st_mtime_ns
-                host, began[path] = recognise(path, hosts)
+                host, began[path], is_noise = recognise(path, hosts)
                 noted.host = host.name if host else None
+                noted.skipped_lines = int(is_noise and ".jsonl" in path.suffixes)
         except OSError as error:
             totals.add_error(error)
             continue
+        except MemoryError:
+            totals.add_error(UnreadableError(path, OUT_OF_MEMORY))
+            continue
         (changed if host else done).append((path, noted))
-    return done, sorted(changed, key=lambda file: began[file[0]])
+    return done, sorted(changed, key=lambda file: (began[file[0]], _is_subagents(file[0])))
+
+
+def _is_subagents(path: Path) -> bool:
+    """Such a file can begin with a copy of its session."""
+    return "subagents" in path.parts or path.name.startswith("agent-")

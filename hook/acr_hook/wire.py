@@ -51,6 +51,7 @@ class Receipt(_Part):
     subagent_id: str | None = None
     project: str | None = None
     label: str | None = None
+    reader_version: int = 0
 
 
 class ModelTurn(_Part):
@@ -64,6 +65,7 @@ class ModelTurn(_Part):
     subagent_id: str | None = None
     project: str | None = None
     label: str | None = None
+    reader_version: int = 0
 
 
 def wire_receipt(call: Call, *, with_project: bool) -> Receipt:
@@ -97,6 +99,8 @@ def wire_receipt(call: Call, *, with_project: bool) -> Receipt:
         origin.subagent,
         origin.project if with_project else None,
         origin.label,
+        # What is said of a call that has not ended gives way to what is said later.
+        call.version - 1 if call.version and call.end is None and call.status == "unknown" else call.version,
     )
 
 
@@ -113,6 +117,7 @@ def wire_turn(turn: Turn, *, with_project: bool) -> ModelTurn:
         origin.subagent,
         origin.project if with_project else None,
         origin.label,
+        turn.version,
     )
 
 

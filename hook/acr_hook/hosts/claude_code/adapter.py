@@ -12,13 +12,16 @@ from acr_hook.hosts.claude_code import installed
 if TYPE_CHECKING:
     from acr_hook.reading import Reading
 
+_DESKTOP_DEPTH = 4
+_TRANSCRIPTS_FOR_VERSION = 20
+
 
 class ClaudeCode(Host):
     name = "claude-code"
     title = "Claude Code"
     settings_name = "settings.json"
-    # No newer events: before 2.1.101, one unknown name made the host ignore the whole file.
-    call_events = ("PreToolUse", "PostToolUse", "PostToolUseFailure")
+    # Before 2.1.101, one unknown name made the host ignore the whole file. These date from 2.0.
+    call_events = ("PreToolUse", "PostToolUse", "PostToolUseFailure", "PermissionRequest")
     end_route = "stderr"
     takes_args_on_windows = True
     next_step = "Nothing more to do: it reloads its settings by itself."
@@ -44,7 +47,31 @@ class ClaudeCode(Host):
         return os.environ.get("CLAUDE_CODE_ENTRYPOINT", "").startswith("sdk")
 
     def transcript_folders(self) -> list[Path]:
-        return [self.folder() / "projects"]
+        home = Path.home()
+        configs = [home / ".config", *_folders_named_by("XDG_CONFIG_HOME")]
+        # Some versions kept their files under `.config`.
+        folders = [self.folder() / "projects", *(config / "claude" / "projects" for config in configs)]
+        # The desktop app gives each of its sessions a folder that is laid out like the host's own.
+        apps = [*configs, home / "Library" / "Application Support", home / "AppData" / "Roaming"]
+        apps += [
+            *_folders_named_by("APPDATA"),
+            *home.glob("AppData/Local/Packages/Claude_*/LocalCache/Roaming"),
+        ]
+        for app in apps:
+            for sessions in ("local-agent-mode-sessions", "claude-code-sessions"):
+                for depth in range(1, _DESKTOP_DEPTH + 1):
+                    pattern = "*/" * depth + ".claude/projects"
+                    folders += sorted((app / "Claude" / sessions).glob(pattern))
+        return list(dict.fromkeys(folders))
+
+    def newer_events(self) -> tuple[str, ...]:
+        """Only if the versions that wrote the latest transcripts all know them."""
+        from acr_hook.hosts.claude_code.lines import latest_version
+        from acr_hook.transcripts import find_files
+
+        latest = find_files([self.folder() / "projects"])[-_TRANSCRIPTS_FOR_VERSION:]
+        versions = [version for path in latest if (version := latest_version(path))]
+        return ("PermissionDenied",) if versions and min(versions) >= (2, 1, 101) else ()
 
     def session_files(self, transcript: Path) -> list[Path]:
         return [transcript, transcript.parent / transcript.stem / "subagents"]
@@ -57,6 +84,10 @@ class ClaudeCode(Host):
         from acr_hook.hosts.claude_code.transcript import TranscriptReader
 
         TranscriptReader(reading).read()
+
+
+def _folders_named_by(variable: str) -> list[Path]:
+    return [Path(value)] if (value := os.environ.get(variable)) else []
 
 
 HOST = ClaudeCode()

@@ -6,6 +6,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from acr_hook.configuration import declared_name, read_object, skill_files
+from acr_hook.hosts.claude_code.events import SHELL_TIMEOUT_NAME, default_timeout
 from acr_hook.percall.lean import mapping, text
 
 
@@ -48,6 +49,13 @@ def mcp_servers(project: str) -> list[str]:
     lists = [scope.get(key) for scope in switches for key in ("disabledMcpServers", "disabledMcpjsonServers")]
     disabled = [name for listed in lists if isinstance(listed, list) for name in listed]
     return [_as_in_tool_names(name) for name in names if name not in disabled]
+
+
+def shell_timeout(project: str) -> int:
+    """How long a command without a timeout of its own may block. The nearest settings decide."""
+    scopes = [os.environ, *(mapping(scope.get("env")) for scope in _settings(config_folder(), project))]
+    stated = [scope[SHELL_TIMEOUT_NAME] for scope in scopes if SHELL_TIMEOUT_NAME in scope]
+    return default_timeout(stated[-1] if stated else None)
 
 
 def _as_in_tool_names(server: str) -> str:

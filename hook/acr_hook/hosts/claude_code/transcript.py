@@ -1,113 +1,33 @@
-"""Reads a Claude Code transcript into calls and turns. Fields that are not listed are never decoded."""
+"""Reads a Claude Code transcript into calls and turns."""
 
+from bisect import bisect_right
+from contextlib import suppress
 from datetime import datetime
-from typing import Any
+from functools import lru_cache
+from pathlib import Path
 
-import msgspec
-from msgspec import Raw, Struct
+from msgspec.structs import replace
 
-from acr_hook.hosts.claude_code import events
+from acr_hook.hosts.claude_code import calls, events
+from acr_hook.hosts.claude_code.calls import Result, Use
+from acr_hook.hosts.claude_code.lines import LINE, Block, Line, Message, Progress, checksum
+from acr_hook.hosts.claude_code.messages import Messages, Reply, Thread
 from acr_hook.percall.fields import milliseconds
-from acr_hook.percall.lean import digest, mapping, text
-from acr_hook.reading import Reading, decode_leniently, to_ms
-from acr_hook.records import Call, Origin, Turn, share_tokens
+from acr_hook.percall.lean import is_unique_id, text
+from acr_hook.percall.policy import folder_marks
+from acr_hook.reading import Reading, decode_leniently, lines_of, to_ms
+from acr_hook.records import Call, Origin, identify
 from acr_sdk import ids
 from acr_sdk.tools import describe_tool
 
-
-class Block(Struct, gc=False):
-    type: str = ""
-    id: str = ""
-    name: str = ""
-    input: Raw = Raw(b"{}")
-    tool_use_id: str = ""
-    is_error: bool | None = None
-    content: Raw = Raw(b'""')
-
-
-class Usage(Struct, gc=False):
-    input_tokens: int | None = None
-    cache_creation_input_tokens: int | None = None
-    cache_read_input_tokens: int | None = None
-    output_tokens: int | None = None
-
-
-class Message(Struct, gc=False):
-    id: str | None = None
-    model: str | None = None
-    content: list[Block | str] | str | None = None
-    usage: Usage | None = None
-
-
-class ToolReport(Struct, rename="camel", gc=False):
-    """`toolUseResult`. An MCP server can put anything under these names."""
-
-    duration_ms: Any = None
-    duration_seconds: Any = None
-    total_duration_ms: Any = None
-    status: Any = None
-    background_task_id: Any = None
-
-
-class Progress(Struct, rename="camel", gc=False):
-    type: str = ""
-    agent_id: str | None = None
-    message: "Line | str | None" = None
-    elapsed_time_ms: float | None = None
-    elapsed_time_seconds: float | None = None
-
-
-class Line(Struct, rename="camel", gc=False):
-    type: str = ""
-    timestamp: datetime | int | None = None
-    session_id: str | None = None
-    agent_id: str | None = None
-    is_sidechain: bool | None = None
-    cwd: str | None = None
-    entrypoint: str | None = None
-    message: Message | str | None = None
-    tool_use_result: ToolReport | list[Raw] | str | float | bool | None = None
-    data: Progress | list[Raw] | str | None = None
-    parent_tool_use_id: str | None = msgspec.field(default=None, name="parentToolUseID")
-
-
-class Arguments(Struct, gc=False):
-    command: Any = None
-    url: Any = None
-    skill: Any = None
-    subagent_type: Any = None
-    run_in_background: Any = None
-
-
-class Result(Struct, gc=False):
-    at: int
-    status: str
-    error_code: str | None
-    report: ToolReport | None
-
-
-class Reply(Struct, gc=False):
-    """One message of the model, which the transcript spreads over several lines."""
-
-    turn: Turn
-    calls: list[Call]
-    usage: Usage | None
-
-
-class Thread:
-    """The main conversation or one subagent's."""
-
-    def __init__(self, origin: Origin) -> None:
-        self.origin = origin
-        self.answering_since: int | None = None
-        self.reply: Reply | None = None
-
-
-# Not strict: a count that another tool has written as 12.0 or "12" must not cost the line its call.
-_LINE = msgspec.json.Decoder(Line, strict=False)
-_ARGUMENTS = msgspec.json.Decoder(Arguments)
-_ANYTHING = msgspec.json.Decoder()
 _DESCRIBED_TOGETHER = 200
+_CALL_BLOCKS = ("tool_use", "server_tool_use", "mcp_tool_use")
+_SERVER_TOOLS = {"web_search": "WebSearch", "web_fetch": "WebFetch"}
+_WITH_ARGUMENTS = frozenset((*events.TOOLS_WITH_DETAIL, "TaskOutput"))
+_folder_marks = lru_cache(maxsize=256)(folder_marks)
+
+# A call's id, with its thread if the id is not unique.
+Key = str | tuple[str | None, str]
 
 
 class TranscriptReader:
@@ -115,45 +35,57 @@ class TranscriptReader:
         self.reading = reading
         self.project_folder = ""
         self.project: str | None = None
+        self.mode: str | None = None
+        self.parents_modes: list[tuple[int, str]] | None = None
+        self.has_nobody_to_ask = False
         self.threads: dict[tuple[str | None, str | None], Thread] = {}
-        self.calls: dict[str, Call] = {}
-        self.undescribed: list[tuple[Call, str, bytes]] = []
-        self.replies: dict[str, Reply] = {}
-        # Joined at the end, since a result can come before its call.
-        self.results: dict[str, Result] = {}
-        self.unanswered: set[str] = set()
-        self.measured: dict[str, int | None] = {}
-        self.running_since: dict[str, int] = {}
+        self.messages = Messages()
+        self.uses: list[Use] = []
+        self.undescribed: list[Use] = []
+        self.latest: dict[Key, Use] = {}
+        self.unanswered: dict[Key, list[Use]] = {}
+        # A result can come before its call.
+        self.early: dict[Key, Result] = {}
 
     def read(self) -> None:
         reading, policy = self.reading, self.reading.policy
-        head = Reading(reading.path, policy).records(_LINE)
+        head = Reading(reading.path, policy).records(LINE)
         self.project_folder = next((line.cwd for line in head if line.cwd), "")
         self.project = events.project_label(str(reading.path), self.project_folder)
         if policy.is_excluded(self.project_folder):
             return
         # Here and below, `type(x) is` stands for `isinstance`, which is slow to say no for a Struct.
-        for line in reading.records(_LINE):
+        for line in reading.records(LINE):
             kind = line.type
             if kind == "assistant" or kind == "user":
                 self._message(line, line, line.agent_id or ("sidechain" if line.is_sidechain else None))
             elif kind == "progress" and type(line.data) is Progress and line.data.type != "hook_progress":
                 self._progress(line, line.data)
-        self._finish()
+            elif line.permission_mode:
+                self.mode = text(line.permission_mode)
+        self._describe()
+        calls.settle(self.uses, self.project_folder)
+        for reply in self.messages.all:
+            if len(reply.uses) > 1:
+                calls.queue(reply.uses)
+        reading.turns += self.messages.turns()
+        reading.calls += [use.call for use in self.uses]
 
     def _progress(self, line: Line, data: Progress) -> None:
         call_id = line.parent_tool_use_id or ""
         if isinstance(data.message, Line):
             # Some versions keep a subagent's lines nowhere else.
             self._message(data.message, line, data.agent_id or call_id)
+        elif (use := self.latest.get(_key(line.agent_id, call_id))) is None:
+            return
         elif data.type == "mcp_progress" and data.elapsed_time_ms is not None:
-            self.measured[call_id] = milliseconds(data.elapsed_time_ms)
+            use.call.duration = milliseconds(data.elapsed_time_ms)
         elif data.type == "bash_progress" and isinstance(line.timestamp, datetime):
             # The elapsed seconds are rounded down, so the earliest start that they imply is the closest.
             elapsed = milliseconds(data.elapsed_time_seconds, 1000)
             if elapsed is not None:
                 since = to_ms(line.timestamp) - elapsed
-                self.running_since[call_id] = min(since, self.running_since.get(call_id, since))
+                use.running_since = min(since, use.running_since or since)
 
     def _message(self, line: Line, envelope: Line, agent: str | None) -> None:
         message, moment = line.message, line.timestamp or envelope.timestamp
@@ -168,116 +100,140 @@ class TranscriptReader:
             is_prompt = True
             for block in blocks:
                 if type(block) is Block and block.type == "tool_result":
-                    is_prompt = False
-                    self._result(block, line, at)
-            if is_prompt and agent is None and not self.unanswered:
-                self.reading.can_resume_here()
+                    is_prompt, thread.has_result = False, True
+                    self._result(block, line, thread, at)
+            if line.permission_mode and agent is None:
+                self.mode = text(line.permission_mode)
+            elif line.permission_mode:
+                thread.mode = text(line.permission_mode)
+            if is_prompt and not line.is_meta:
+                thread.has_prompt = True
+                if agent is None and not self.unanswered and (line.permission_mode or not self.mode):
+                    self.reading.can_resume_here()
         elif not (self.reading.policy.excluded and self.reading.policy.is_excluded(envelope.cwd or "")):
-            siblings = self._turn(message, thread, at)
+            if envelope.cwd != thread.cwd:
+                thread.cwd = envelope.cwd
+                folders = _folder_marks(self.project_folder, thread.cwd or "")
+                thread.origin = replace(thread.origin, folders=folders)
+            is_real = message.id and message.model != "<synthetic>"
+            reply = self.messages.add_line(line, message, thread, at) if is_real else None
             for block in blocks:
-                if type(block) is Block and block.type == "tool_use" and block.id:
-                    self._call(block, thread, at, siblings)
+                if type(block) is not Block:
+                    continue
+                if block.type in _CALL_BLOCKS:
+                    self._call(block, line, thread, at, reply)
+                elif block.tool_use_id:  # Of a tool that the model's server ran.
+                    self._result(block, line, thread, at)
 
     def _new_thread(self, line: Line, agent: str | None) -> Thread:
-        session = line.session_id or self.reading.path.stem
+        session = line.session_id or self.reading.stem
         if agent is None:
             self.reading.host_session_id = session
             self.reading.is_headless = (line.entrypoint or "").startswith("sdk")
+        self.has_nobody_to_ask = line.entrypoint == events.PRINT_MODE
         subagent = ids.subagent_id(agent) if agent else None
-        thread = Thread(Origin("claude-code", ids.session_id(session), subagent, self.project))
-        self.threads[line.session_id, agent] = thread
+        folders = _folder_marks(self.project_folder, line.cwd or "")
+        origin = Origin("claude-code", ids.session_id(session), subagent, self.project, folders=folders)
+        thread = self.threads[line.session_id, agent] = Thread(agent, origin, line.cwd)
         return thread
 
-    def _turn(self, message: Message, thread: Thread, at: int) -> list[Call]:
-        """Notes a line of a message, and returns the list of that message's calls."""
-        if not message.id or message.model == "<synthetic>":
-            return []
-        reply = self.replies.get(message.id)
-        if reply is None:
-            since = at if thread.answering_since is None else thread.answering_since
-            if thread.reply and thread.reply.turn.end > since:
-                since = thread.reply.turn.end
-            turn = Turn("", thread.origin, since if since < at else at, at)
-            reply = thread.reply = self.replies[message.id] = Reply(turn, [], message.usage)
-        elif reply is thread.reply:  # Otherwise the line is a later copy.
-            if at > reply.turn.end:
-                reply.turn.end = at
-            # Every line of a message repeats its usage, with the output counted so far.
-            new, old = message.usage, reply.usage
-            if new and (not old or (new.output_tokens or 0) > (old.output_tokens or 0)):
-                reply.usage = new
-        return reply.calls
+    def _call(self, block: Block, line: Line, thread: Thread, at: int, reply: Reply | None) -> None:
+        key = _key(thread.agent, block.id)
+        words = 0 if type(key) is str else checksum(block.input)
+        host_id, is_twin = block.id, False
+        if before := self.latest.get(key):
+            twins = [use for use in (reply.uses if reply else [before]) if use.id == block.id]
+            if known := next((use for use in twins if (use.name, use.words) == (block.name, words)), None):
+                if reply or type(key) is str or known.call.start == at:
+                    known.call.start, self.latest[key] = min(known.call.start, at), known
+                    return
+            elif is_twin := bool(twins and reply):
+                host_id += f"#{len(twins) + 1}"
+        use = self._new_use(block, thread, at, words)
+        if reply:
+            is_vague = reply.is_namesake or (reply.turn.is_id_loose and type(key) is not str)
+            identify(use.call, host_id, reply.id, words, occasion=reply.turn.mark if is_vague else None)
+            reply.uses.append(use)
+        elif type(key) is str:
+            identify(use.call, host_id)
+        else:
+            identify(use.call, host_id, block.name, words, occasion=line.uuid or at)
+        self.uses.append(use)
+        self.latest[key] = use
+        if (early := self.early.pop(key, None)) and (early.at >= at or not before):
+            use.result = early
+        elif is_twin:
+            self.unanswered.setdefault(key, []).append(use)
+        else:
+            self.unanswered[key] = [use]
 
-    def _call(self, block: Block, thread: Thread, at: int, siblings: list[Call]) -> None:
-        if known := self.calls.get(block.id):
-            known.start = min(known.start, at)
-            return
-        call = Call("", thread.origin, describe_tool(block.name), at)
-        if block.name in events.TOOLS_WITH_DETAIL:
-            self.undescribed.append((call, block.name, bytes(block.input)))
+    def _new_use(self, block: Block, thread: Thread, at: int, words: int) -> Use:
+        name, mode = block.name, self._mode(thread, at)
+        if is_on_server := block.type != "tool_use":
+            name = f"mcp__{block.server_name}__{name}" if block.server_name else _SERVER_TOOLS.get(name, name)
+        call = Call("", thread.origin, describe_tool(name), at, is_background=name in events.LAUNCHERS)
+        use = Use(call, block.id, name, mode, words, is_on_server=is_on_server)
+        if name in _WITH_ARGUMENTS or (mode == "acceptEdits" and name in events.EDITS):
             if len(self.undescribed) == _DESCRIBED_TOGETHER:
                 self._describe()
-        elif block.name in events.LAUNCHERS:
-            call.is_background = True
-        self.calls[block.id] = call
-        siblings.append(call)
-        if block.id not in self.results:
-            self.unanswered.add(block.id)
+            use.given = bytes(block.input)
+            self.undescribed.append(use)
+        else:
+            call.can_prompt = events.can_prompt(mode, name, {}, "")
+        return use
+
+    def _mode(self, thread: Thread, at: int) -> str | None:
+        if self.has_nobody_to_ask:
+            return "dontAsk"
+        if (mode := thread.mode or self.mode) or thread.agent is None:
+            return mode
+        if self.parents_modes is None:
+            self.parents_modes = _parents_modes(self.reading.path)
+        index = bisect_right(self.parents_modes, at, key=lambda change: change[0])
+        return self.parents_modes[index - 1][1] if index else None
 
     def _describe(self) -> None:
         """Many calls in a row: between the lines, this code would be out of the processor's caches."""
-        for call, name, arguments in self.undescribed:
-            given = decode_leniently(_ARGUMENTS, arguments) or Arguments()
-            detail, call.is_piped = events.describe(
-                name, msgspec.structs.asdict(given), self.project_folder, self.reading.policy.programs
-            )
-            call.tool, call.is_background = describe_tool(name, detail), given.run_in_background is True
+        for use in self.undescribed:
+            calls.describe(use, self.project_folder, self.reading.policy.programs)
         self.undescribed.clear()
 
-    def _result(self, block: Block, line: Line, at: int) -> None:
-        self.unanswered.discard(block.tool_use_id)
-        if (known := self.results.get(block.tool_use_id)) and known.at <= at:
-            return
-        status, error_code = events.error_outcome(_opening(block)) if block.is_error else ("success", None)
-        report = line.tool_use_result if type(line.tool_use_result) is ToolReport else None
-        self.results[block.tool_use_id] = Result(at, status, error_code, report)
-
-    def _finish(self) -> None:
-        self._describe()
-        for call_id, call in self.calls.items():
-            call.id = f"rcpt_{digest(call_id)}"
-            if (result := self.results.get(call_id)) is None:
-                continue
-            call.status, call.error_code = result.status, result.error_code
-            call.end = result.at if result.at >= call.start else None
-            call.duration = self.measured.get(call_id)
-            if call_id in self.running_since and call.end is not None:
-                call.duration = milliseconds(call.end - max(self.running_since[call_id], call.start))
-            if result.report and not call.tool.target.startswith("mcp:"):
-                _apply_report(call, result.report)
-        for message_id, reply in self.replies.items():
-            reply.turn.id = f"turn_{digest(message_id)}"
-            if usage := reply.usage:
-                read = (usage.input_tokens or 0) + (usage.cache_creation_input_tokens or 0)
-                reply.turn.tokens_used = read + (usage.output_tokens or 0)
-                reply.turn.cache_read_tokens = usage.cache_read_input_tokens
-                share_tokens(reply.turn, reply.calls)
-            self.reading.turns.append(reply.turn)
-        self.reading.calls += self.calls.values()
+    def _result(self, block: Block, line: Line, thread: Thread, at: int) -> None:
+        key = _key(thread.agent, block.tool_use_id)
+        if waiting := self.unanswered.get(key):
+            use = waiting.pop(0)
+            use.result = calls.read_result(block, line, at, use)
+            if not waiting:
+                del self.unanswered[key]
+        elif (known := self.latest.get(key)) and known.result and known.call.start <= at < known.result.at:
+            known.result = calls.read_result(block, line, at, known)
+        else:
+            self.early.setdefault(key, calls.read_result(block, line, at, None))
 
 
-def _apply_report(call: Call, report: ToolReport) -> None:
-    if report.status == "async_launched" or report.background_task_id:
-        call.is_background = True
-    if report.duration_ms is not None:
-        call.duration = milliseconds(report.duration_ms)
-    elif report.total_duration_ms is not None:
-        call.duration = milliseconds(report.total_duration_ms)
-    elif report.duration_seconds is not None:
-        call.duration = milliseconds(report.duration_seconds, 1000)
+def _key(agent: str | None, call_id: str) -> Key:
+    return call_id if is_unique_id(call_id) else (agent, call_id)
 
 
-def _opening(result: Block) -> str:
-    """The text with which a result begins."""
-    content = decode_leniently(_ANYTHING, bytes(result.content))
-    return text(mapping(content[0]).get("text") if isinstance(content, list) and content else content)
+def _parents_modes(path: Path) -> list[tuple[int, str]]:
+    """A subagent's own file does not state the mode, which it takes from its session."""
+    session = next((folder.parent for folder in path.parents if folder.name == "subagents"), None)
+    for suffix in (".jsonl", ".jsonl.zst") if session else ():
+        with suppress(OSError):  # Reading the session itself reports it.
+            main = Path(f"{session}{suffix}")
+            return _mode_changes(main, main.stat().st_size)
+    return []
+
+
+@lru_cache(maxsize=16)
+def _mode_changes(path: Path, size: int) -> list[tuple[int, str]]:
+    changes: list[tuple[int, str]] = []
+    previous, at = b"", 0
+    for raw in lines_of(path):
+        if b'"permissionMode"' in raw and (line := decode_leniently(LINE, raw)) and line.permission_mode:
+            # The line that only states the mode has no time of its own.
+            timed = line if line.timestamp else decode_leniently(LINE, previous)
+            at = max(at, to_ms(timed.timestamp)) if timed and type(timed.timestamp) is datetime else at
+            changes.append((at, text(line.permission_mode)))
+        previous = raw if b'"timestamp"' in raw else previous
+    return changes
