@@ -2,6 +2,7 @@
 
 import gc
 import os
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
@@ -18,6 +19,10 @@ from acr_hook.shipper import FlushResult, flush
 from acr_hook.transcripts import Totals, find_files, read_transcripts
 from acr_sdk.connection import Connection
 from acr_sdk.errors import ACRError, UnreachableError
+
+
+class PartialImportError(ACRError):
+    """Names what could not be read. Everything else has been imported."""
 
 
 @dataclass(frozen=True)
@@ -37,7 +42,9 @@ def import_transcripts(
     for path in paths:
         if not os.path.exists(path):
             raise ACRError(f"Cannot import {path}: there is no such file or folder.")
-    files = find_files(paths or [folder for host in all_hosts() for folder in host.transcript_folders()])
+    unlisted: list[OSError] = []
+    roots = paths or [folder for host in all_hosts() for folder in host.transcript_folders()]
+    files = find_files(roots, unlisted)
     with open_ledger(connection.home) as db:
         since = Sharing(connection, db).since
     # Whoever joined a server without their history has to ask for it, by --again or by naming files.
@@ -54,12 +61,11 @@ def import_transcripts(
         raise UnreachableError(
             f"{error} The {len(totals.call_ids):,} calls that were read are kept: `acr flush` sends them."
         ) from error
-    if totals.unreadable:
-        first = totals.unreadable[0]
-        raise ACRError(
-            f"Imported {len(totals.call_ids):,} calls, but {len(totals.unreadable)} of the files could not "
-            f"be read, such as {first.filename}: {first.strerror}."
-        )
+    for path in totals.damaged:
+        print(f"Skipped lines that could not be read in {path}", file=sys.stderr)
+    if unreadable := unlisted + totals.unreadable:
+        causes = "".join(f"\n  {error.filename}: {error.strerror}" for error in unreadable)
+        raise PartialImportError(f"Imported {len(totals.call_ids):,} calls, but could not read:{causes}")
     return ImportResult(totals.files, len(totals.call_ids), totals.new_calls, totals.skipped_lines)
 
 

@@ -155,7 +155,7 @@ def whole_file(path: Path, decoder: "msgspec.json.Decoder[Record]") -> Record | 
 
 
 def recognise(path: Path, hosts: list[Host]) -> tuple[Host | None, bytes, bool]:
-    """The host that wrote a file, the session's first time as it is written there, and whether it is noise."""
+    """The host that wrote a file, its first time as it is written there, and whether it is noise."""
     host, has_records, has_lines = None, False, False
     with closing(lines_of(path)) as lines:
         for line in islice(lines, _RECORDS_TO_RECOGNISE):

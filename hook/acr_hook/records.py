@@ -75,6 +75,10 @@ class Turn(Struct, array_like=True, gc=False):
     is_id_loose: bool = False
     shared_id: str | None = None
 
+    def is_retraction(self) -> bool:
+        """An empty turn only takes back what an earlier reading stored under its id."""
+        return self.start == self.end and self.tokens_used == 0 and self.cache_read_tokens == 0
+
 
 def identify(record: Call | Turn, host_id: str, *evidence: object, occasion: object = None) -> None:
     """Gives a transcript's call or turn its id, and the mark that tells it from others with that id.

@@ -120,16 +120,10 @@ def _scan(path: Path, noted: Noted, policy: Policy, advance: Advance) -> Scan:
         noted.name = reading.host_session_id
     noted.skipped_lines = noted.skipped_before_resume + reading.skipped_lines
     noted.skipped_before_resume += reading.skipped_before_resume
-    noted.call_ids = " ".join({*noted.call_ids.split(), *map(_counted_as, reading.calls)})
     if advance:
         advance(max(noted.size - reading.reported_bytes, 0))
     failure = (reading.failure.errno, reading.failure.strerror) if reading.failure else None
     return Scan(noted, reading.calls, reading.turns, reading.is_headless, failure)
-
-
-def _counted_as(call: Call) -> str:
-    """The same for a call's copies, and not for its namesakes."""
-    return f"{call.id}:{call.mark:x}" if call.mark else call.id
 
 
 def _keep_what_may_be_recorded(reading: Reading) -> None:

@@ -98,11 +98,14 @@ class _Merger:
             if first:
                 if first.session != session.key:
                     if not first.is_in(record.origin):
+                        record.id = first.same_as or record.id
                         continue  # A fork's copy of its parent's history.
                     self._move(record, first, session)
                 record.id = first.same_as or record.id
                 if record.id not in session.records and abs(record.start - first.start) >= DAY_MS:
                     continue  # A restamped copy, in a session too old to be kept in full.
+            elif type(record) is Turn and record.is_retraction():
+                continue
             else:
                 self.firsts.note(record.id, First(session.key, record.start, record.mark))
                 self.new_calls += type(record) is Call

@@ -74,6 +74,7 @@ def read_transcripts(
     if advance:
         advance(sum(noted.size for _, noted in done))
     records: list[Call | Turn] = []
+    unsaved: list[Scan] = []
 
     def save() -> None:
         collect(home, db)  # Hooks first, and then by time, so that a call's original precedes its copies.
@@ -83,16 +84,21 @@ def read_transcripts(
         for at in range(0, len(records), _RECORDS_PER_TRANSACTION):
             with transaction(db):
                 totals.new_calls += store(db, records[at : at + _RECORDS_PER_TRANSACTION])
+        for scan in unsaved:  # Only now has each call the id that it keeps.
+            call_ids = {*scan.noted.call_ids.split(), *(call.id for call in scan.calls)}
+            scan.noted.call_ids = " ".join(call_ids)
+            totals.call_ids.update(call_ids if scan.failure else ())
         records.clear()
+        unsaved.clear()
 
     for (path, _), scan in zip(changed, scan_all(changed, policy, advance), strict=True):
         if only and not only(path, scan):
             continue
         if scan.failure:
             totals.add_error(OSError(*scan.failure, str(path)))
-            totals.call_ids.update(scan.noted.call_ids.split())
         else:
             done.append((path, scan.noted))
+        unsaved.append(scan)
         records += scan.calls
         records += scan.turns
         totals.is_headless |= scan.is_headless

@@ -13,17 +13,17 @@ from acr_hook.records import Call
 from acr_sdk.tools import describe_tool
 
 # These run side by side. Any other call waits for those before it, and keeps those after it waiting.
-_CONCURRENT = frozenset(
-    "Read Grep Glob LS LSP WebFetch WebSearch Task Agent ToolSearch TaskGet TaskList TaskOutput".split()
-)
+_SIDE_BY_SIDE = "Read Grep Glob LS LSP WebFetch WebSearch Task Agent ToolSearch TaskGet TaskList TaskOutput"
+_CONCURRENT = frozenset(_SIDE_BY_SIDE.split())
 # An MCP tool does so if its server marks it as read-only, which only its name hints at here.
 _READS = re.compile(r"mcp__.*__(.*[_-])?(get|list|search|read|fetch|find|query|resolve)([_A-Z-].*)?")
-_BUILT_IN = _CONCURRENT | frozenset(
+_IN_TURN = (
     "Bash PowerShell BashOutput KillShell KillBash Edit MultiEdit Write NotebookEdit NotebookRead TodoWrite "
     "TodoRead TaskCreate TaskUpdate TaskStop Skill SlashCommand AskUserQuestion EnterPlanMode ExitPlanMode "
     "EnterWorktree ExitWorktree Monitor Workflow ScheduleWakeup SendMessage CronCreate CronDelete CronList "
-    "ListMcpResourcesTool ReadMcpResourceTool advisor".split()
+    "ListMcpResourcesTool ReadMcpResourceTool advisor"
 )
+_BUILT_IN = _CONCURRENT.union(_IN_TURN.split())
 _SENT_TO_BACKGROUND = re.compile(
     r'(?:MCP tool ".*" is still running after|Command did not complete within its) (\d{1,6})s'
     r".* moved to the background"
@@ -162,7 +162,7 @@ def _apply_result(use: Use, result: Result) -> None:
 
 
 def _keep_vouched_names(uses: list[Use], folder: str) -> None:
-    """The model can write any name. It is kept if the host knows the tool, or the user declared its server."""
+    """The model can write any name. It is kept if the host knows the tool or the user its server."""
     known = _BUILT_IN.union(use.name for use in uses if _is_known_to_host(use))
     servers: set[str] | None = None
     for use in uses:
