@@ -163,7 +163,7 @@ class Namesakes:
         if type(latest) is Call and _is_event_of(event, latest, is_only=len(family) == 1):
             self._rename(event, latest.id)
             if latest.end is None or not latest.is_from_hook:
-                family[max(index - 1, 0)] = replace(latest, end=event.end, is_from_hook=True)
+                family[max(index - 1, 0)] = replace(event, start=min(latest.start, event.start))
             return
         if self.firsts.get(shared) or self.new.setdefault(shared, event) is not event:
             self._rename(event, _derived(event))
@@ -204,7 +204,8 @@ def _is_event_of(event: Call, call: Call, *, is_only: bool) -> bool:
     if not call.is_from_hook:
         return is_only or call.end is None or event.start <= call.end
     if event.end is not None:
-        return call.end is None or event.end - call.end <= _ECHO_MS
+        is_repeated = (event.tool, event.status, event.duration) == (call.tool, call.status, call.duration)
+        return call.end is None or is_repeated or event.end - call.end <= _ECHO_MS
     if call.end is not None:
         return event.start < call.end
     # A call that was refused never ends, so a later start is the next call's.

@@ -37,6 +37,10 @@ def flush(connection: "Connection") -> FlushResult:
             from acr_hook.collect import collect
 
             unread = collect(home, db)
+        if database.is_upgrade_due(db):
+            from acr_hook.upgrade import read_again
+
+            read_again(home, db)
         hold = f"hold:{server_key(connection.remote_url)}"
         try:
             if (wait_ms := int(read_note(db, hold) or 0) - now_ms()) > 0:

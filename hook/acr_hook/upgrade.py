@@ -6,6 +6,7 @@ from pathlib import Path
 from acr_hook.copies import key_of
 from acr_hook.database import READER_NOTE, READER_VERSION, write_note
 from acr_hook.host import all_hosts
+from acr_hook.install import refresh
 from acr_hook.percall.files import note_fault
 from acr_hook.percall.policy import path_key
 from acr_hook.scanning import Scan
@@ -30,4 +31,5 @@ def read_again(home: Path, db: sqlite3.Connection) -> None:
         files = find_files(folder for host in all_hosts() for folder in host.transcript_folders())
         for error in read_transcripts(home, db, files, only=was_read).unreadable:
             note_fault(str(home), "reading a transcript again", error)
+    refresh(home)
     write_note(db, READER_NOTE, READER_VERSION)
