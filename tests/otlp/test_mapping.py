@@ -222,3 +222,10 @@ def test_a_made_up_tool_and_a_servers_url_are_not_stored(server, agent):
         *[("platform:unknown-tool", None)] * 3,
         *[("platform:unnamed-mcp", None)] * 2,
     ]
+
+
+def test_an_outer_span_names_the_server_from_a_later_request(server, agent):
+    outer = tool_span("search", {"acr.target": "mcp:shop"})
+    export(agent, traces(mcp_span(parentSpanId=outer["spanId"])))
+    export(agent, traces(outer))
+    assert stored(server, agent, "target_system_id") == ["mcp:shop"]

@@ -114,3 +114,11 @@ def test_an_id_is_hashed_once_however_many_hops_hash_it(hashed, prefix):
 def test_a_skill_has_one_hash_however_it_was_saved():
     assert ids.skill_hash("\ufeff abc\r\n") == SHA256_OF_ABC
     assert ids.skill_hash("a\r\nb") == ids.skill_hash("a\nb") != ids.skill_hash("a b")
+
+
+def test_both_sdks_log_names_in_any_script(language, start, server):
+    acr = start(language)
+    for name in ("mcp:天气", "mcp:地图", "mcp:db:prod", "mcp:db:test", "api:https://jane:pw@example.com"):
+        acr.log_interaction(target_system_id=name, status="success")
+    targets = {row["target_system_id"] for row in acr.get_friction_report(None, scope="all")["top_targets"]}
+    assert targets == {"mcp:天气", "mcp:地图", "mcp:db:prod", "mcp:db:test"}

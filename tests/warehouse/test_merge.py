@@ -172,3 +172,21 @@ def test_neither_order_nor_earlier_merges_change_the_result():
         first, second, third = rows.sample(fraction=1, shuffle=True, seed=seed).iter_slices(2400)
         assert_frame_equal(merged(merged(merged(first), second), merged(third)), at_once)
     assert_frame_equal(merged(at_once, rows), at_once)
+
+
+def test_a_newer_reading_corrects_rows_that_were_merged_without_sightings():
+    call = {"agent_id": "a", "is_turn": False, "target_system_id": "mcp:a", "session_id": "s"}
+    old = {**call, "request_timestamp_ms": MIDNIGHT - 5, "project": "jane", "status": "failure"}
+    new = {**call, "request_timestamp_ms": MIDNIGHT, "reader_version": 2, "status": "unknown"}
+    rows = [
+        {**old, "receipt_id": "1", "source": "mcp-proxy", "status_source": "mcp-proxy", "operation": "query"},
+        {**old, "receipt_id": "2", "source": "hook", "status_source": "agent", "operation": "secret"},
+        *({**new, "receipt_id": n, "source": "transcript", "status_source": "transcript"} for n in "12"),
+    ]
+    merged = merge_copies(pl.DataFrame(rows, schema=SCHEMA)).sort("receipt_id")
+    assert merged.select("request_timestamp_ms", "project", "operation", "status").rows() == [
+        (MIDNIGHT, None, "query", "failure"),
+        (MIDNIGHT, None, None, "failure"),
+    ]
+    assert "jane" not in merged.write_csv() and "secret" not in merged.write_csv()
+    assert_frame_equal(merge_copies(pl.concat([merged, merged])).sort("receipt_id"), merged)

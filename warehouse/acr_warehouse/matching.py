@@ -25,7 +25,7 @@ _ROUNDING_MS = 2
 _WRAPPING_MS = 250
 # Keeps the cost linear. A call is compared with this many that are open when it starts.
 _MOST_OPEN = 256
-_UNNAMED_SERVERS = ("platform:unnamed-mcp", "mcp:unknown")
+UNNAMED_SERVERS = ("platform:unnamed-mcp", "mcp:unknown")
 _STARTED = pl.col("request_timestamp_ms")
 _ENDED = pl.coalesce("response_timestamp_ms", _STARTED + pl.col("duration_ms").cast(pl.Int64), _STARTED)
 _OPENED = pl.when(pl.col("is_logged_later")).then(_ENDED - _MODEL_LOG_MS).otherwise(_STARTED)
@@ -153,7 +153,7 @@ def _doubt(vague: _Seen, other: _Seen) -> int:
     """0: one target. 1: one tool, on a server that one of them cannot name. 2: only time can tell. 3: two."""
     if vague.target == other.target:
         return 0
-    if vague.target in _UNNAMED_SERVERS:
+    if vague.target in UNNAMED_SERVERS:
         return 1 if other.target.startswith("mcp:") else 3
     if vague.witness != _SPAN or not vague.target.startswith("platform:"):
         return 3

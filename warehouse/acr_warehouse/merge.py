@@ -9,7 +9,7 @@ import polars as pl
 from acr_sdk.vocabulary import FAILURES, OUTCOMES, SOURCES
 from acr_warehouse.clock import DAY_MS
 from acr_warehouse.fields import FIELDS, SCHEMA, Field, Merge
-from acr_warehouse.matching import MATCHED_BY, READERS, WITNESS, matches, may_match
+from acr_warehouse.matching import MATCHED_BY, READERS, UNNAMED_SERVERS, WITNESS, matches, may_match
 
 KEY = [field.name for field in FIELDS if field.merge is Merge.KEY]
 # A merge needs these columns, and settles whichever others it is given.
@@ -19,6 +19,12 @@ MERGED_BY = (
 )
 _SIGHTING = pl.Struct({name: dtype for name, dtype in SCHEMA.items() if name != "sightings"})
 _STARTED, _ENDED = pl.col("request_timestamp_ms"), pl.col("response_timestamp_ms")
+_INNER_IDS = (
+    pl.col("sightings")
+    .str.extract_all(r'"receipt_id":"\w+')
+    .list.eval(pl.element().str.strip_prefix('"receipt_id":"'))
+    .list.unique()
+)
 _IS_READ = pl.col("source").is_in(READERS)
 _NAMES = ("source", "target_system_id", "operation", "category")
 # What a reader of hooks and transcripts states, beside names, outcome and duration.
@@ -34,7 +40,18 @@ def merge_copies(rows: pl.DataFrame) -> pl.DataFrame:
     # Testing the id alone is cheaper, and only lets a few more rows into the grouping below.
     is_open = rows["receipt_id"].hash().is_duplicated() | may_match(rows)
     if rows["sightings"].null_count() < rows.height:
-        is_open |= rows["receipt_id"].is_in(ids_in(rows.drop_nulls("sightings"))["receipt_id"].implode())
+        ids = ids_in(rows)["receipt_id"]
+        repeated = ids.filter(ids.is_duplicated()).implode()
+        is_open |= (
+            rows.select(
+                pl.col("receipt_id").is_in(repeated)
+                | _INNER_IDS.list.eval(pl.element().is_in(repeated)).list.any()
+            )
+            .to_series()
+            .fill_null(False)
+        )
+        # What changes in one call can free a sighting for the calls around it.
+        is_open |= may_match(rows, unmerged(rows.filter(is_open)))
     if not is_open.any():
         return rows
     sightings = _fold(_without_older_readings(_by_call(unmerged(rows.filter(is_open)))))
@@ -57,9 +74,7 @@ def unmerged(rows: pl.DataFrame) -> pl.DataFrame:
 
 def ids_in(rows: pl.DataFrame) -> pl.DataFrame:
     """Each id that a row stands for, once for that row. `rows` need only the key and `sightings`."""
-    inner = pl.col("sightings").str.extract_all(r'"receipt_id":"\w+"').list.unique()
-    shared = rows.drop_nulls("sightings").select("agent_id", inner.alias("receipt_id")).explode("receipt_id")
-    shared = shared.with_columns(pl.col("receipt_id").str.extract(r':"(\w+)"'))
+    shared = rows.drop_nulls("sightings").select("agent_id", receipt_id=_INNER_IDS).explode("receipt_id")
     return pl.concat([rows.filter(pl.col("sightings").is_null()).select(KEY), shared])
 
 
@@ -129,9 +144,10 @@ def _without_older_readings(copies: pl.DataFrame) -> pl.DataFrame:
 def _fold(copies: pl.DataFrame) -> pl.DataFrame:
     """One sighting for each call and witness."""
     group = ("_call", "_witness", "_is_mixed")
+    is_named = ~pl.col("target_system_id").is_in(UNNAMED_SERVERS)
     # Which copies may give the fields of each ranked rule. Among equals the greatest value wins.
     scores = {
-        Merge.BY_SOURCE: _rank("source", SOURCES),
+        Merge.BY_SOURCE: _rank("source", SOURCES) * 2 + is_named.fill_null(False),
         Merge.BY_DURATION: _rank("duration_source", SOURCES),
         Merge.BY_STATUS: _status_score(),
     }

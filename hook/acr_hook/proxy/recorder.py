@@ -1,6 +1,5 @@
 """Writes the proxy's calls to the spool, so that a call which a hook or a transcript has too counts once."""
 
-import os
 import re
 from pathlib import Path
 from typing import Any
@@ -13,7 +12,7 @@ from acr_hook.percall.policy import user_label
 from acr_hook.proxy.conversation import ToolCall
 from acr_hook.records import Call
 from acr_hook.settings import load_policy, load_settings
-from acr_hook.spool import append_receipt
+from acr_hook.spool import append_receipt, working_folders
 from acr_sdk.targets import target_for
 from acr_sdk.tools import is_own_tool, operation_name
 
@@ -28,12 +27,14 @@ class Recorder:
         self._home = Path(home).absolute()
         self._target = target_for("mcp", server_name)
         self._folders = working_folders()
+        self._roots: list[str] = []
         self._hosts_with_hooks = host_names()
         self._has_unshipped = False
         # Calls without an id, each with the time until which its hook is looked for.
         self.waiting: list[tuple[int, ToolCall]] = []
 
     def record(self, calls: list[ToolCall], roots: list[str], *, is_last: bool) -> None:
+        self._roots = roots
         if calls and not is_own_tool(self._target):
             # Read anew each time: a pause must reach a proxy that has been running for days.
             policy = load_policy(self._home)
@@ -106,7 +107,7 @@ class Recorder:
                 "is_background": call.is_background or None,
             },
         }
-        append_receipt(self._home, receipt)
+        append_receipt(self._home, receipt, self._roots)
         self._has_unshipped = True
 
 
@@ -118,13 +119,6 @@ def has_hooks(home: Path, host: str) -> bool:
     with open_ledger(home) as db:
         last_event = int(read_note(db, f"last_event:{host}") or 0)
     return last_event > max(files.now_ms() - DAY_MS, settings.removed_ms.get(host, 0))
-
-
-def working_folders() -> list[str]:
-    """Where the client that started this server works, as far as the process shows it."""
-    folders = [os.getcwd(), os.environ.get("CLAUDE_PROJECT_DIR", "")]
-    as_typed = os.environ.get("PWD", "")
-    return [*folders, as_typed] if os.path.realpath(as_typed) == folders[0] else folders
 
 
 def _spelling(tool: str | None) -> str:

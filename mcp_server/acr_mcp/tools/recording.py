@@ -9,11 +9,10 @@ from acr_hook.claims import unclaimed_calls
 from acr_hook.host import host_names
 from acr_hook.percall.files import now_ms
 from acr_hook.percall.policy import user_label
-from acr_hook.proxy.recorder import working_folders
 from acr_hook.records import Call
 from acr_hook.settings import load_policy
 from acr_hook.shipper import flush
-from acr_hook.spool import append_receipt
+from acr_hook.spool import append_receipt, working_folders
 from acr_hook.wire import wire_receipt
 from acr_mcp.agent import Agent, Body
 from acr_mcp.answer import Answer

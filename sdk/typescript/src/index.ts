@@ -9,5 +9,6 @@ export { type Call, chain } from './tracking.js';
 
 /** The identity of a SKILL.md text, the same however an editor saved it. */
 export function skillHash(skillMd: string): string {
-  return sha256(skillMd.replaceAll('\r\n', '\n').trim());
+  const text = skillMd.replaceAll('\r\n', '\n').trim();
+  return sha256(text.includes('\n') ? text : text.replaceAll('\r', '\n'));
 }
