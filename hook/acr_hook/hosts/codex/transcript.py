@@ -73,7 +73,7 @@ _BURST_GAP_MS = 250
 class RolloutReader:
     def __init__(self, reading: Reading) -> None:
         self.reading = reading
-        self.origin = Origin("codex", ids.session_id(reading.path.stem))
+        self.origin = Origin("codex", ids.session_id(reading.stem))
         self.header: Item | None = None
         self.session_start = 0
         # The id in the latest header, which a fork shares with its parent.
@@ -192,10 +192,10 @@ class RolloutReader:
         # Where ids are counted, a fork's copy is the same use of that id in the same thread.
         use = (self.thread, host_id)
         self.uses[use] += 1
-        place = () if is_unique_id(host_id) else (use[0], self.uses[use])
+        place = None if is_unique_id(host_id) else (use[0], self.uses[use])
         # Two that are logged at one moment differ in nothing else.
         is_twin = host_id in self.by_id and self.by_id[host_id].call.start == call.start
-        identify(call, f"{host_id}#{self.uses[use]}" if is_twin else host_id, name, arguments, *place)
+        identify(call, f"{host_id}#{self.uses[use]}" if is_twin else host_id, name, arguments, occasion=place)
         earlier, response = self.by_id.get(host_id), self.responses.open
         if earlier and not earlier.is_answered and response and earlier.call.start >= response.turn.start:
             self.waiting.setdefault(host_id, deque()).append(step)

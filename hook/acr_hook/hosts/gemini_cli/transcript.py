@@ -92,7 +92,7 @@ def read_chat(reading: Reading, host: Host) -> None:
     # The header's hash is the SHA-256 of the project's path, and a folder's key is the start of that.
     if reading.policy.is_excluded(root) or (header.project_hash or "")[:16] in reading.policy.excluded:
         return
-    reading.host_session_id = header.session_id or reading.path.stem
+    reading.host_session_id = header.session_id or reading.stem
     origin = _origin(reading, header, chats, root)
     _ChatReader(reading, origin, root, host).read(list(messages.values()))
 
