@@ -177,7 +177,10 @@ def _newest_fold(candidates: Iterable[LakeFile]) -> list[LakeFile]:
 
 def _close_consumed(connection: sa.Connection, taken: Sequence[Found]) -> None:
     """An older catalog lists files that were rightly deleted since, once later ones had their rows."""
-    for loss in losses.list_losses(connection, losses.set_aside.c.fault == losses.MISSING):
+    aside = losses.set_aside.c
+    for loss in losses.list_losses(
+        connection, aside.fault == losses.MISSING, aside.dataset.in_(datasets.ORIGINAL)
+    ):
         written = loss.file.created_at_ms
         if any(
             overlap(each.file, loss.file)
