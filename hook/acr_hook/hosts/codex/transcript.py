@@ -310,7 +310,7 @@ def _asked(item: Item) -> tuple[str, dict[str, Any]]:
     given = decode_leniently(ANYTHING, bytes(item.arguments))
     if isinstance(given, str):
         given = decode_leniently(ANYTHING, given.encode())
-    name = text(item.name) or ("" if item.type in _CALLS[:2] else item.type.removesuffix("_call"))
+    name = text(item.name) or ("" if item.type in _CALLS[:2] else text(item.type).removesuffix("_call"))
     if text(item.namespace).startswith("mcp__"):
         name = f"{item.namespace.removesuffix('__')}__{name}"
     arguments = mapping(item.action or given)

@@ -103,7 +103,8 @@ def _origin(reading: Reading, header: Record, chats: Path | None, root: str) -> 
     if project is None and chats and not _PROJECT_HASH.fullmatch(chats.parent.name):
         is_home = folder_label(root) is None if root else chats.parent.name == Path.home().name.lower()
         project = None if is_home else as_label(chats.parent.name)
-    folders = " ".join(filter(None, [folder_marks(root), (header.project_hash or "")[:16]])) or None
+    project_hash = _PROJECT_HASH.fullmatch(header.project_hash or "")
+    folders = " ".join(filter(None, [folder_marks(root), project_hash and project_hash[0][:16]])) or None
     session, subagent = reading.host_session_id, None
     if header.kind == "subagent" and chats and reading.path.parent != chats:
         session, subagent = reading.path.parent.name, ids.subagent_id(session)
