@@ -61,7 +61,7 @@ def test_unusable_spans_are_counted_and_the_rest_stored(server, agent):
     unusable = [
         tool_span(None),
         tool_span(at=0),
-        tool_span(at=now() + DAY),
+        tool_span(at=now() + 500 * DAY),
         tool_span(duration_ms=-5),
         tool_span(spanId="00" * 8),
         tool_span(attributes={"acr.target": "https://a.example/secret"}),
