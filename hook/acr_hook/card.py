@@ -7,20 +7,19 @@ from pathlib import Path
 from typing import NamedTuple
 
 from acr_hook.collect import collect
-from acr_hook.database import SESSION_DAYS, open_ledger, read_note
+from acr_hook.database import SESSION_DAYS, is_upgrade_due, open_ledger, read_note
 from acr_hook.percall.lean import mapping, parse_json, text
 from acr_hook.percall.shell import OTHER
 from acr_hook.store import load_session
 from acr_hook.timing import SessionTime, Sink, session_time
 from acr_sdk.errors import ACRError
-from acr_sdk.formatting import counted, duration, percent
+from acr_sdk.formatting import counted, duration, of_active_time
 from acr_sdk.home import acr_home
 from acr_sdk.vocabulary import FAILURES
 
 UNREAD_NOTE = "unread_notifications"
 _SINKS_SHOWN = 3
 _SESSIONS_LISTED = 20
-# Less than this is the hooks' and the host's own overhead, not a person.
 _NOTABLE_WAIT_MS = 5000
 
 
@@ -69,7 +68,8 @@ def render(card: Card, report: str) -> str:
         places = " · ".join(f"{target} {count}" for target, count in card.failures[:_SINKS_SHOWN])
         lines.append(f"{_failure_count(card)}: {places}")
     if card.time.waiting_on_you_ms >= _NOTABLE_WAIT_MS:
-        lines.append(f"Waiting on you: {duration(card.time.waiting_on_you_ms)} (questions and approvals)")
+        waited = f"Waiting on you: {duration(card.time.waiting_on_you_ms)} (questions and approvals)"
+        lines.append(f"{waited}; away {duration(card.time.away_ms)}" if card.time.away_ms else waited)
     if card.residue_line:
         lines.append(card.residue_line)
     if card.unread:
@@ -90,7 +90,7 @@ def render_line(card: Card) -> str:
 def example() -> str:
     """A card with made-up figures, to show what one looks like."""
     shell, github = Sink(), Sink()
-    shell.total_ms, shell.operation_ms["pytest"], github.total_ms = 38_000, 31_000, 12_000
+    shell.wall_ms, shell.operation_ms["pytest"], github.wall_ms = 38_000, 31_000, 12_000
     spent = SessionTime(50_000, 0, 1_220_000, {"platform:bash": shell, "mcp:github": github})
     return render(Card(142, [], spent), "acr open")
 
@@ -120,6 +120,10 @@ def _show(home: Path, wanted: str | None, as_list: bool, as_line: bool) -> str:
         else:
             from acr_hook.transcripts import read_followed
 
+            if is_upgrade_due(db):
+                from acr_hook.upgrade import read_again
+
+                read_again(home, db)
             read_followed(home, db)
         recent = db.execute(
             "SELECT id, last_ms, host, call_count, project FROM sessions WHERE call_count > 0"
@@ -168,15 +172,16 @@ def _table(sessions: list[tuple[str, int, str, int, str | None]]) -> str:
 def _waiting(spent: SessionTime) -> str:
     if spent.tools_ms is None:
         return "time waiting n/a (no call was timed)"
-    return f"{percent(spent.tools_ms / spent.active_ms)} of active time waiting"
+    is_bound = any(sink.is_bound for sink in spent.sinks.values())
+    return f"{of_active_time(spent.tools_ms, spent.active_ms, is_bound) or 'no time'} waiting"
 
 
 def _top_sinks(spent: SessionTime) -> list[str]:
     shown = []
-    for target, sink in sorted(spent.sinks.items(), key=lambda item: (-item[1].total_ms, item[0])):
-        if not sink.total_ms:
+    for target, sink in sorted(spent.sinks.items(), key=lambda item: (-item[1].wall_ms, item[0])):
+        if not sink.wall_ms:
             break
-        part = f"{target} {duration(sink.total_ms, sink.is_bound)}"
+        part = f"{target} {duration(sink.wall_ms, sink.is_bound)}"
         operation, spent_ms = min(sink.operation_ms.items(), key=_most_first, default=(OTHER, 0))
         if operation != OTHER:
             part += f" ({operation} {duration(spent_ms, operation in sink.bound_operations)})"
@@ -184,7 +189,7 @@ def _top_sinks(spent: SessionTime) -> list[str]:
     return shown[:_SINKS_SHOWN]
 
 
-def _most_first(item: tuple[str, int]) -> tuple[int, str]:
+def _most_first(item: tuple[str, float]) -> tuple[float, str]:
     return -item[1], item[0]
 
 

@@ -1,87 +1,136 @@
-"""Where one session's time went. The friction lens applies the same rules on the server."""
+"""Where one session's time went, for the card: `acr_sdk.timing` applied without the warehouse."""
 
+import sqlite3
 from collections import Counter
+from contextlib import closing
 from typing import NamedTuple
 
 from acr_hook.records import Call, Turn
-from acr_sdk.vocabulary import (
-    DELEGATION_TARGET,
-    IDLE_SPLIT_MS,
-    INSTANT_LIMIT_MS,
-    INSTANT_TARGETS,
-    MIN_ACTIVE_MS,
-    QUESTION_TARGETS,
-)
+from acr_sdk import timing
+from acr_sdk.vocabulary import IDLE_SPLIT_MS, LONGEST_WAIT_MS
 
-Interval = tuple[int, int]
+_TOOL = "tool"
 
 
 class Sink:
-    """The tool time of a target, or of one of its operations."""
+    """The share of tool time that a target owns, and that of each of its operations."""
 
     def __init__(self) -> None:
-        self.total_ms = 0
+        self.wall_ms = 0.0
         self.is_bound = False
-        self.operation_ms: Counter[str] = Counter()
+        self.operation_ms: dict[str, float] = {}
         self.bound_operations: set[str] = set()
 
 
 class SessionTime(NamedTuple):
     # None if the host timed no call.
-    tools_ms: int | None
-    waiting_on_you_ms: int
-    active_ms: int
+    tools_ms: float | None
+    waiting_on_you_ms: float
+    active_ms: float
     sinks: dict[str, Sink]
+    away_ms: float = 0
+
+
+class _Claim(NamedTuple):
+    start: float
+    end: float
+    kind: str
+    row: sqlite3.Row
 
 
 def session_time(calls: list[Call], turns: list[Turn]) -> SessionTime:
-    spans = [(turn.start, turn.end) for turn in turns]
-    tools: list[Interval] = []
-    human: list[Interval] = []
+    rows = _timed(calls, turns)
+    claims = [
+        _Claim(at := row["request_timestamp_ms"] + row[f"{part}_start_ms"], at + row[f"{part}_ms"], kind, row)
+        for row in rows
+        for part, kind in (("tool", _TOOL), ("wait", row["wait_kind"]))
+        if row[f"{part}_ms"] is not None
+    ]
+    shares, idle_ms, away_ms = _share_out(claims, [row["request_timestamp_ms"] for row in rows])
     sinks: dict[str, Sink] = {}
-    for call in calls:
-        target, operation = call.tool.target, call.tool.operation
-        measured = None if target in QUESTION_TARGETS else call.duration
-        end = max(call.end or call.start, call.start + (measured or 0))
-        spans.append((call.start, end))
-        if target in QUESTION_TARGETS or call.status == "refused":
-            human.append((call.start, end))
-        elif (tool_ms := _tool_ms(call)) is not None:
-            tools.append((end - tool_ms, end))
-            human.append((call.start, end - tool_ms))
-            sink = sinks.get(target) or sinks.setdefault(target, Sink())
-            sink.total_ms += tool_ms
-            sink.is_bound |= measured is None
-            if operation:
-                sink.operation_ms[operation] += tool_ms
-                if measured is None:
+    waiting_ms = 0.0
+    for claim, share in zip(claims, shares, strict=True):
+        if claim.kind in timing.ON_YOU:
+            waiting_ms += share
+        elif claim.kind == _TOOL:
+            sink, is_bound = (
+                sinks.setdefault(claim.row["target_system_id"], Sink()),
+                claim.row["gap_ms"] is not None,
+            )
+            sink.wall_ms += share
+            sink.is_bound |= is_bound
+            if operation := claim.row["operation"]:
+                sink.operation_ms[operation] = sink.operation_ms.get(operation, 0) + share
+                if is_bound:
                     sink.bound_operations.add(operation)
-    tools_ms = _covered_ms(tools)
-    waiting_ms = _covered_ms(tools + human) - tools_ms
-    active_ms = max(_covered_ms(spans, bridging_ms=IDLE_SPLIT_MS) - waiting_ms, MIN_ACTIVE_MS)
-    return SessionTime(tools_ms if tools else None, waiting_ms, active_ms, sinks)
+    tools_ms = sum(sink.wall_ms for sink in sinks.values()) if sinks else None
+    return SessionTime(tools_ms, waiting_ms, sum(shares) + idle_ms - waiting_ms, sinks, away_ms)
 
 
-def _tool_ms(call: Call) -> int | None:
-    if (
-        call.tool.target == DELEGATION_TARGET
-        or call.is_background
-        or call.status in ("interrupted", "unknown")
-    ):
-        return None
-    if call.duration is not None or call.end is None:
-        return call.duration
-    gap = call.end - call.start
-    return min(gap, INSTANT_LIMIT_MS) if call.tool.target in INSTANT_TARGETS else gap
+def _timed(calls: list[Call], turns: list[Turn]) -> list[sqlite3.Row]:
+    with closing(sqlite3.connect(":memory:")) as db:
+        # Unlike SQLite's own min and max, these pass over nulls.
+        db.create_function("least", 2, lambda a, b: b if a is None else a if b is None else min(a, b))
+        db.create_function("greatest", 2, lambda a, b: b if a is None else a if b is None else max(a, b))
+        db.execute(f"create table stored_rows ({', '.join(timing.FACTS)})")
+        insert = f"insert into stored_rows values (:{', :'.join(timing.FACTS)})"
+        db.executemany(insert, map(_facts, calls))
+        db.executemany(
+            "insert into stored_rows (is_turn, request_timestamp_ms, response_timestamp_ms) values (1, ?, ?)",
+            ((turn.start, turn.end) for turn in turns),
+        )
+        db.row_factory = sqlite3.Row
+        # Left to itself, SQLite copies each step's formulas into every use of them.
+        return db.execute(timing.call_time_sql().replace(" as (\n", " as materialized (\n")).fetchall()
 
 
-def _covered_ms(intervals: list[Interval], bridging_ms: int = 0) -> int:
-    """The length of the union, counting the pauses of up to `bridging_ms` as well."""
-    total, reached = 0, None
-    for start, end in sorted(intervals):
-        if reached is None or start - reached > bridging_ms:
-            reached = start
-        if end > reached:
-            total += end - reached
-            reached = end
-    return total
+def _facts(call: Call) -> dict[str, object]:
+    return {
+        "is_turn": False,
+        "host": call.origin.host,
+        "target_system_id": call.tool.target,
+        "operation": call.tool.operation,
+        "status": call.status,
+        "duration_ms": call.duration,
+        "request_timestamp_ms": call.start,
+        "response_timestamp_ms": call.end,
+        "ready_timestamp_ms": call.ready,
+        "timeout_ms": call.timeout,
+        "can_prompt": call.can_prompt,
+        "is_prompted": call.is_prompted,
+        "is_background": call.is_background,
+    }
+
+
+def _share_out(claims: list[_Claim], marks: list[int]) -> tuple[list[float], float, float]:
+    """Each claim's share, the pauses that are short enough to count, and the time away."""
+    ends = [(float(at), 0, -1) for at in marks]
+    for number, claim in enumerate(claims):
+        if claim.end > claim.start:
+            ends += (claim.start, 1, number), (claim.end, -1, number)
+    ends.sort()
+    stretches = {timing.RANKS[kind]: stretch for kind, stretch in timing.STRETCHES.items()}
+    shares = [0.0] * len(claims)
+    open_claims: Counter[int] = Counter()
+    # What one claim of each rank would have got, had it been open from the start.
+    given = dict.fromkeys(timing.RANKS.values(), 0.0)
+    idle_ms = away_ms = left_ms = 0.0
+    stretch = None
+    for (at, step, number), (next_at, _, _) in zip(ends, ends[1:] + ends[-1:], strict=True):
+        if step:
+            rank = timing.RANKS[claims[number].kind]
+            shares[number] -= step * given[rank]
+            open_claims[rank] += step
+            if not open_claims[rank]:
+                del open_claims[rank]
+        length, owner = next_at - at, min(open_claims, default=-1)
+        if stretches.get(owner) != stretch:
+            stretch, left_ms = stretches.get(owner), LONGEST_WAIT_MS
+        if not open_claims:
+            idle_ms += length if length <= IDLE_SPLIT_MS else 0
+            continue
+        counted = min(length, left_ms) if stretch else length
+        left_ms -= counted
+        away_ms += length - counted
+        given[owner] += counted / open_claims[owner]
+    return shares, idle_ms, away_ms

@@ -62,7 +62,7 @@ SCOPES: Final = ("session", "day", "yesterday", "week", "month", "all")
 
 # A call to one of these is the user deciding, from start to end.
 QUESTION_TARGETS: Final = ("platform:askuserquestion", "platform:exitplanmode", "platform:enterplanmode")
-# These finish at once, so a longer gap is probably an approval prompt.
+# These finish at once, so a longer gap is a wait.
 INSTANT_TARGETS: Final = (
     "platform:fs-read",
     "platform:fs-write",
@@ -96,7 +96,14 @@ INSTANT_PROGRAMS: Final = (
 )
 INSTANT_LIMIT_MS: Final = 2_000
 DELEGATION_TARGET: Final = "agent:subagent"
+# These ask before a call unless they say otherwise.
+PROMPTING_HOSTS: Final = ("claude-code", "gemini-cli")
+LONGEST_WAIT_MS: Final = 600_000
+LONGEST_TURN_MS: Final = 1_800_000
+# What a host may take beyond a call's timeout to log its result.
+TIMEOUT_GRACE_MS: Final = 5_000
 IDLE_SPLIT_MS: Final = 600_000
+# With less active time than this, a share says little, and seconds are shown.
 MIN_ACTIVE_MS: Final = 60_000
 
 MAX_BATCH_RECEIPTS: Final = 10_000

@@ -32,12 +32,12 @@ from tests.support.receipts import MINUTE, SECOND
 
 pytestmark = pytest.mark.usefixtures("installed")
 
-# Tools cover 0-40 s (GitHub's 12 s lie inside) and 100-101 s: 41 s. The user takes 50-80 s and 90-100 s.
+# Tools cover 0-40 s (GitHub shares 12 s of them) and 100-101 s: 41 s. The user takes 50-80 s and 90-100 s.
 # The session lasts 240 s, so 200 s are active.
 CARD = f"""\
 ── ACR session card ──
   6 tool calls | 20.5% of active time waiting
-  Top sinks: platform:bash 40s (pytest 31s) · mcp:github 12s (get_issue 12s) · platform:fs-edit 1.0s
+  Top sinks: platform:bash 34s (pytest 25s) · mcp:github 6.0s (get_issue 6.0s) · platform:fs-edit 1.0s
   1 visible failure: platform:bash 1
   Waiting on you: 40s (questions and approvals)
   Full report: acr report --session {ids.session_id("s1")}
@@ -76,12 +76,12 @@ def test_on_demand_as_a_list_and_as_a_status_line(home, capsys):
     assert printed(capsys, "--line") == "ACR: no tool calls yet\n"
     work(home)
     hooked_call(home, "later", T0 + 5 * MINUTE, 6 * SECOND, "Grep", session="s2")
-    assert "1 tool call | 10.0% of active time waiting" in printed(capsys)
+    assert "1 tool call | 6.0s of 6.0s active waiting" in printed(capsys)
     listed = [line.split()[0] for line in printed(capsys, "--list").splitlines()]
     assert listed == ["Session", ids.session_id("s2"), ids.session_id("s1")]
     assert printed(capsys, listed[2][4:12]) == CARD
     assert acr("card", "--line", "-", input='{"session_id": "s1"}').stdout == (
-        "ACR: 6 tool calls | 20.5% of active time waiting | platform:bash 40s (pytest 31s)"
+        "ACR: 6 tool calls | 20.5% of active time waiting | platform:bash 34s (pytest 25s)"
         " | 1 visible failure\n"
     )
 
@@ -101,6 +101,8 @@ def test_gaps_are_bounds_and_nothing_timed_is_not_zero(home, capsys):
     assert "1 tool call | time waiting n/a" in printed(capsys)
     hook_saw(home, event("PostToolUse", "a", tool_input={"command": SECRET}), T0 + 15 * SECOND)
     assert "Top sinks: platform:bash ≤15s\n" in printed(capsys)
+    hook_saw(home, event("PreToolUse", "b"), T0 + 100 * SECOND)
+    assert "2 tool calls | ≤15.0% of active time waiting" in printed(capsys)
 
 
 def test_empty_and_headless_sessions_are_silent(home, offline):

@@ -1,6 +1,7 @@
 """Recorded transcripts of three hosts. The counts are those of the samples' own README."""
 
 import json
+import re
 from collections import Counter, defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
@@ -9,7 +10,9 @@ import pytest
 
 from acr_hook.card import load_card
 from acr_hook.database import open_ledger
+from acr_sdk.connection import Connection
 from acr_sdk.formatting import duration
+from acr_warehouse.analyst import run_sql
 from tests.hook.support import (
     SECRET,
     copy_samples,
@@ -22,7 +25,8 @@ from tests.hook.support import (
     targets,
     transcript,
 )
-from tests.support.environment import samples
+from tests.lenses.support import check_card, check_sums
+from tests.support.environment import acr, samples
 
 
 def import_all():
@@ -58,38 +62,45 @@ def test_every_host_gives_its_counts_twice_over_and_nothing_private_is_stored(ho
     assert {row["error_code"]: row["count"] for row in gemini["by_error_code"]} == {"exit_1": 2}
 
 
-def test_every_sessions_card_has_the_figures_of_the_friction_lens(home, server):
-    import_all()
+def stated_wall_ms(folder):
+    """What the headers of a folder's shell outputs say, found without ACR's reader."""
+    stated = {}
+    for line in (line for path in folder.rglob("*.jsonl") for line in path.read_text().splitlines()):
+        found = re.search(r'"call_id": ?"([^"]+)".*?Wall time:? ([0-9.]+) seconds', line)
+        if found and '"function_call_output"' in line:
+            stated[found[1]] = float(found[2]) * 1000
+    return sum(stated.values())
+
+
+@pytest.mark.parametrize("folder", ["claude-code", "claude-code-long", "codex", "codex-long", "gemini"])
+def test_the_first_report_adds_up_and_equals_every_card(home, server, folder):
+    host = {"gemini": "gemini-cli"}.get(folder, folder.removesuffix("-long"))
+    copy_samples(folder, host)
+    acr("init")
+    body = friction()
+    check_sums(body)
+    for item in Connection().agent_request("GET", "advice", query={"scope": "all", "limit": 1000})["advice"]:
+        sink = targets(body)[item["target"]] if item["target"] else {}
+        part = sink.get("waiting_on_you_ms" if item["kind"] == "approval_wait" else "wall_ms")
+        assert (item["time_saved_ms"] or 0) <= (part or 0) + 0.01
+    if host == "codex":
+        assert (stated_ms := stated_wall_ms(samples() / folder)) > 5000
+        assert targets(body)["platform:bash"]["wall_ms"] >= 0.9 * stated_ms
+    prompts_off = "select count(*), count_if(wait_kind like '%approval') from calls where not can_prompt"
+    call_count, approvals = run_sql(server.warehouse, prompts_off).row(0)
+    assert not approvals and (call_count or host == "gemini-cli")
+
     with open_ledger(home) as db:
         sessions = [session for (session,) in db.execute("SELECT id FROM sessions WHERE call_count > 0")]
         cards = {session: load_card(db, session) for session in sessions}
-    assert sum(card.calls for card in cards.values()) == 1646
+    assert sum(card.calls for card in cards.values()) == body["summary"]["total_interactions"]
     for session, card in cards.items():
         body = friction(session=session)
-        summary, rows = body["summary"], targets(body)
-        assert card.calls == summary["total_interactions"]
-        assert card.time.tools_ms == summary["total_wait_time_ms"]
-        assert card.time.active_ms == summary["active_span_ms"]
-        assert card.time.waiting_on_you_ms == (body["time_split"]["waiting_on_you_ms"] or 0)
-        assert dict(card.failures) == {
-            name: row["failure_count"] for name, row in rows.items() if row["failure_count"]
-        }
-        assert {
-            name: (sink.total_ms, sink.is_bound, dict(sink.operation_ms))
-            for name, sink in card.time.sinks.items()
-        } == {
-            name: (row["total_duration_ms"], row["is_upper_bound"], timed(row["operations"]))
-            for name, row in rows.items()
-            if row["total_duration_ms"] is not None
-        }
-
-
-def timed(operations):
-    return {
-        row["operation"]: row["total_duration_ms"]
-        for row in operations
-        if row["total_duration_ms"] is not None
-    }
+        check_sums(body)
+        check_card(card.time, body)
+        assert card.calls == body["summary"]["total_interactions"]
+        failures = {name: row["failure_count"] for name, row in targets(body).items() if row["failure_count"]}
+        assert dict(card.failures) == failures
 
 
 def hook_events(lines):
@@ -146,8 +157,10 @@ def test_a_real_session_replayed_through_the_installed_commands(home, server):
     shown = end.stderr.decode()
     assert end.returncode == 2
     assert f"  {len(calls)} tool calls | " in shown
-    assert f"platform:bash {duration(spent_ms['Bash'])}" in shown
-    assert f"platform:fs-edit {duration(spent_ms['Edit'])}" in shown
+    rows = targets(friction())
+    for tool, target in (("Bash", "platform:bash"), ("Edit", "platform:fs-edit")):
+        assert rows[target]["total_duration_ms"] == spent_ms[tool]
+        assert f"{target} {duration(rows[target]['wall_ms'])}" in shown
     assert failures == 1 and "  1 visible failure: platform:bash 1\n" in shown
     assert friction()["summary"]["total_interactions"] == len(calls)
 

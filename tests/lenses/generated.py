@@ -2,13 +2,21 @@
 
 from dataclasses import replace
 
-from tests.lenses.reference import FAILURES, INSTANT, QUESTION, SUBAGENT, Call, Turn
+from tests.lenses.reference import FAILURES, INSTANT, QUESTION, SUBAGENT, Call, Turn, share_out
 from tests.lenses.support import BASH, NOW, WEEK_START
 from tests.support.receipts import DAY, HOUR, MINUTE, SECOND, receipt, turn
 
 STEADY = "api:steady.example"
 _KINDS = [
-    *[(BASH, "pytest"), (BASH, "pytest"), (BASH, "git"), (BASH, "other"), (INSTANT, None), (STEADY, None)],
+    *[
+        (BASH, "pytest"),
+        (BASH, "pytest"),
+        (BASH, "git"),
+        (BASH, "ls"),
+        (BASH, "other"),
+        (INSTANT, None),
+        (STEADY, None),
+    ],
     *[("mcp:github", "search"), ("mcp:github", None), (QUESTION, None), (SUBAGENT, "Explore")],
 ]
 _STATUSES = [*["success"] * 9, "failure", "failure", *FAILURES, "refused", "interrupted", "unknown"]
@@ -34,6 +42,7 @@ def work(chance):
                 turns.append(Turn(f"turn{len(turns)}", at, end, tokens=chance.randrange(900), **place))
             else:
                 calls.append(_call(chance, f"call{len(calls)}", at, place))
+    share_out([*calls, *turns])
     return calls, turns
 
 
@@ -41,13 +50,17 @@ def _call(chance, name, at, place):
     target, operation = chance.choice(_KINDS)
     status = "success" if target == STEADY else chance.choice(_STATUSES)
     took = chance.randrange(90, 110) if target == STEADY else int(chance.lognormvariate(6, 1.5))
-    gap = took + chance.choice([1, 40, 15 * SECOND])
+    gap = took + chance.choices([1, 40, 15 * SECOND, 14 * MINUTE, 3 * HOUR], [20, 20, 20, 2, 1])[0]
     duration, gap = chance.choices([(took, gap), (took, None), (None, gap), (None, None)], [5, 3, 3, 1])[0]
     return Call(
         *(name, at, target, operation, status, duration, gap),
         subagent=chance.choice([None, None, None, "helper"]),
         error_code=chance.choice(["exit_1", "429", None]) if status in FAILURES else None,
         is_background=chance.random() < 0.03,
+        timeout=chance.choice([None, None, 5 * SECOND, 2 * MINUTE]),
+        can_prompt=chance.choice([None, True, False]),
+        is_prompted=chance.random() < 0.1,
+        queued=chance.randrange(gap) if gap and chance.random() < 0.15 else 0,
         **place,
     )
 
@@ -77,9 +90,19 @@ def _wire(call, source="hook"):
         session_id=call.session,
         subagent_id=call.subagent,
         source=source,
+        timeout_ms=call.timeout,
+        ready_timestamp_ms=call.start + call.queued if call.queued and call.gap else None,
         **{
             name: getattr(call, name)
-            for name in ("operation", "host", "label", "error_code", "is_background")
+            for name in (
+                "operation",
+                "host",
+                "label",
+                "error_code",
+                "is_background",
+                "can_prompt",
+                "is_prompted",
+            )
         },
     )
 

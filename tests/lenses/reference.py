@@ -3,13 +3,17 @@
 import math
 import statistics
 from collections import Counter, defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
+from itertools import pairwise
 
 FAILURES = ("failure", "timeout", "partial")
 COMPLETED = ("success", *FAILURES)
 QUESTION, INSTANT, SUBAGENT = "platform:askuserquestion", "platform:fs-edit", "agent:subagent"
-IDLE_MS = 600_000
+IDLE_MS = LONGEST_WAIT_MS = 600_000
+ON_YOU = ("question", "refusal", "approval", "probably")
+# Who gets a moment that several claim, first to last.
+ORDER = [["tool"], ON_YOU[:3], ["model"], ["probably"], ["overhead"], ["subagent"], ["measured subagent"]]
 
 
 @dataclass
@@ -27,6 +31,13 @@ class Call:
     label: str | None
     error_code: str | None
     is_background: bool
+    timeout: int | None = None
+    can_prompt: bool | None = None
+    is_prompted: bool = False
+    # How long it stood in line.
+    queued: int = 0
+    # What `share_out` gave it, by kind.
+    owned: Counter = field(default_factory=Counter)
 
     @property
     def failed(self):
@@ -41,8 +52,26 @@ class Call:
         return self.start + (self.span or 0)
 
     @property
+    def own(self):
+        return self.span if self.gap is None else max(self.gap - self.queued, self.duration or 0)
+
+    @property
     def is_tool_time(self):
-        return self.status in COMPLETED and not self.is_background and self.target not in (QUESTION, SUBAGENT)
+        return self.status != "refused" and self.target not in (QUESTION, SUBAGENT)
+
+    @property
+    def is_finished(self):
+        return self.status in COMPLETED and not self.is_background
+
+    @property
+    def is_instant(self):
+        return self.target == INSTANT or self.operation == "ls" or (self.is_background and not self.timeout)
+
+    @property
+    def may_prompt(self):
+        return self.is_prompted or (
+            self.host == "claude-code" if self.can_prompt is None else self.can_prompt
+        )
 
     @property
     def measured(self):
@@ -52,18 +81,52 @@ class Call:
     def bounded(self):
         if not self.is_tool_time or self.duration is not None or self.gap is None:
             return None
-        return min(self.gap, 2000) if self.target == INSTANT else self.gap
+        limit = self.timeout or (math.inf if self.can_prompt is False else LONGEST_WAIT_MS)
+        if self.status == "timeout" or (self.is_background and self.timeout):
+            return min(self.own, limit)
+        if self.is_instant:
+            return min(self.own, 2000)
+        return self.own if self.own <= limit + 5000 else None
 
     @property
     def tool(self):
         return self.bounded if self.measured is None else self.measured
 
     @property
+    def wait(self):
+        if not self.is_tool_time:
+            return self.own
+        hides_a_prompt = self.bounded == self.own and not self.is_instant and self.can_prompt is not False
+        return None if self.gap is None or hides_a_prompt else self.own - (self.tool or 0)
+
+    @property
+    def wait_kind(self):
+        if self.target == QUESTION:
+            return "question"
+        if self.status == "refused":
+            return "refusal" if self.is_prompted or self.can_prompt is not False else "overhead"
+        if self.target == SUBAGENT:
+            return "subagent" if self.duration is None else "measured subagent"
+        if self.is_prompted:
+            return "approval"
+        return "probably" if self.may_prompt and self.own - (self.duration or 0) > 2000 else "overhead"
+
+    @property
+    def claims(self):
+        parts = [("tool", self.tool), (self.wait is not None and self.wait_kind, self.wait)]
+        if self.may_prompt or self.can_prompt is None:
+            parts.reverse()
+        at = self.end - (self.own or 0)
+        return [(kind, at, at := at + length) for kind, length in parts if length]
+
+    @property
+    def wall(self):
+        return None if self.tool is None else self.owned["tool"]
+
+    @property
     def human(self):
-        if self.target == QUESTION or self.status == "refused":
-            return self.span
-        is_told_apart = self.gap is not None and (self.duration is not None or self.target == INSTANT)
-        return self.span - self.tool if self.is_tool_time and is_told_apart else None
+        is_seen = self.wait is not None and "subagent" not in self.wait_kind
+        return sum(self.owned[kind] for kind in ON_YOU) if is_seen else None
 
 
 @dataclass
@@ -75,6 +138,40 @@ class Turn:
     host: str
     label: str | None
     tokens: int
+    owned: Counter = field(default_factory=Counter)
+
+    @property
+    def claims(self):
+        return [("model", self.start, self.end)]
+
+
+def share_out(rows):
+    """Walks through each session from one instant at which anything happens to the next."""
+    for session in groups(rows, lambda row: row.session).values():
+        claims = [(row, *claim) for row in session for claim in row.claims]
+        starts = {row.start: row for row in session} | {start: row for row, _, start, _ in claims}
+        instants = sorted({*starts, *(end for *_, end in claims)})
+        waited, before = 0, []
+        for first, last in pairwise(instants):
+            now = [(row, kind) for row, kind, start, end in claims if start <= first and last <= end]
+            if not now:
+                starts[last].owned["pause"] += last - first if last - first <= IDLE_MS else 0
+                before = []
+                continue
+            owners = next(filter(None, ([claim for claim in now if claim[1] in kinds] for kinds in ORDER)))
+            family = _family(owners[0][1])
+            goes_on = [(id(row), kind) for row, kind in now if _family(kind) == family]
+            waited = waited if set(goes_on) & set(before) else 0
+            counted = min(last - first, LONGEST_WAIT_MS - waited) if family else last - first
+            waited, before = waited + counted, goes_on
+            for row, kind in owners:
+                row.owned[kind] += counted / len(owners)
+                row.owned["away"] += (last - first - counted) / len(owners)
+
+
+def _family(kind):
+    """The kinds of wait that are cut after ten minutes on end."""
+    return "wait" if kind in (*ON_YOU, "overhead") else kind == "subagent"
 
 
 def known(values):
@@ -97,20 +194,13 @@ def groups(items, key):
     return found
 
 
-def covered(spans, bridge=0):
-    """The length of the union of some intervals, with holes of up to `bridge` filled."""
-    merged = []
-    for start, end in sorted(spans):
-        if merged and start - merged[-1][1] <= bridge:
-            merged[-1][1] = max(merged[-1][1], end)
-        else:
-            merged.append([start, end])
-    return sum(end - start for start, end in merged)
-
-
 def failure_rate(calls):
     completed = [call.failed for call in calls if call.status in COMPLETED]
     return statistics.fmean(completed) if completed else None
+
+
+def latencies(calls):
+    return known(call.measured for call in calls if call.is_finished)
 
 
 def sink(calls):
@@ -119,25 +209,24 @@ def sink(calls):
         "failure_count": sum(call.failed for call in calls),
         "failure_rate": failure_rate(calls),
         "total_duration_ms": total(call.tool for call in calls),
-        "median_duration_ms": percentile((call.measured for call in calls), 0.5),
-        "p95_duration_ms": percentile((call.measured for call in calls), 0.95),
-        "gap_median_ms": percentile((call.bounded for call in calls), 0.5),
+        "wall_ms": total(call.wall for call in calls),
+        "median_duration_ms": percentile(latencies(calls), 0.5),
+        "p95_duration_ms": percentile(latencies(calls), 0.95),
+        "gap_median_ms": percentile((call.bounded for call in calls if call.is_finished), 0.5),
         "waiting_on_you_ms": total(call.human for call in calls),
     }
 
 
 def session_times(calls, turns):
-    tools = [(call.end - call.tool, call.end) for call in calls if call.tool is not None]
-    waits = [(call.start, call.end) for call in calls if known([call.tool, call.human])]
-    model = [(turn.start, turn.end) for turn in turns]
-    whole = covered([(call.start, call.end) for call in calls] + model, IDLE_MS)
-    on_you = covered(waits) - covered(tools)
+    owned = sum((row.owned for row in (*calls, *turns)), Counter())
+    whole, on_you = owned.total() - owned["away"], sum(owned[kind] for kind in ON_YOU)
     return {
         "total_ms": whole,
-        "tools_ms": covered(tools),
+        "tools_ms": owned["tool"],
         "waiting_on_you_ms": on_you,
-        "model_ms": covered(waits + model) - covered(waits),
-        "active_ms": max(whole - on_you, 60_000),
+        "model_ms": owned["model"],
+        "away_ms": owned["away"],
+        "active_ms": whole - on_you,
     }
 
 
@@ -181,7 +270,7 @@ def inferred_chains(calls):
 
 def is_stable(calls):
     """None with too few measured calls to say."""
-    times = known(call.measured for call in calls)
+    times = latencies(calls)
     if len(times) < 10:
         return None
     return not any(call.failed for call in calls) and statistics.stdev(times) < percentile(times, 0.5) / 2
@@ -193,15 +282,12 @@ def advice(calls):
     for key, part in groups(calls, kind).items():
         failures = [call for call in part if call.failed]
         if len(failures) >= 3 and failure_rate(part) >= 0.15 and retried[key] >= 2:
-            found["failing_operation", *key] = total(call.tool for call in failures)
-        waits = [
-            call.human
-            for call in part
-            if call.is_tool_time and (call.human or 0) > (2000 if call.bounded is None else 0)
-        ]
-        refused = sum(call.status == "refused" for call in part)
-        if len(waits) >= 3 and sum(waits) >= 30_000 and key[1] != "other":
-            found["approval_wait", *key] = sum(waits) if refused <= (len(waits) + refused) / 5 else None
+            found["failing_operation", *key] = total(call.wall for call in failures)
+        held = [call for call in part if call.human and call.wait_kind in ("approval", "probably")]
+        prompts = int(sum((call.human + call.owned["away"]) / call.wait for call in held) + 0.5)
+        refused, waited = sum(call.status == "refused" for call in part), total(call.human for call in held)
+        if prompts >= 3 and waited >= 30_000 and key[1] != "other":
+            found["approval_wait", *key] = waited if refused <= (prompts + refused) / 5 else None
     return found
 
 

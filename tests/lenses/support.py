@@ -1,5 +1,7 @@
 """An agent whose lenses are read at a fixed time, and whose compositions can be dated."""
 
+import pytest
+
 from acr_warehouse.catalog.agents import find_agent
 from acr_warehouse.catalog.compositions import compositions
 from acr_warehouse.lenses.answer import answer_many
@@ -57,6 +59,40 @@ def days_of_work(days, target=READ, each=20, last=T, **fields):
         for day in range(days)
         for n in range(each)
     ]
+
+
+def check_sums(friction):
+    """What must hold between the figures of any friction answer that lists all its targets."""
+    split, sinks = friction["time_split"], friction["top_targets"]
+    tools, on_you = split["tools_ms"] or 0, split["waiting_on_you_ms"] or 0
+    parts = tools + on_you + (split["model_ms"] or 0) + split["unattributed_ms"]
+    assert parts == pytest.approx(split["total_ms"], abs=0.1)
+    assert sum(sink["wall_ms"] or 0 for sink in sinks) == pytest.approx(tools, abs=0.1)
+    assert sum(part or 0 for part in friction["waiting_on_you"].values()) == pytest.approx(on_you, abs=0.1)
+    assert (split["host_overhead_ms"] or 0) <= split["unattributed_ms"] + 0.1
+    assert (walls := [sink["wall_ms"] or 0 for sink in sinks]) == sorted(walls, reverse=True)
+    for sink in sinks:
+        assert (sink["wall_ms"] or 0) <= (sink["total_duration_ms"] or 0) + 0.1
+        assert sum(row["wall_ms"] or 0 for row in sink["operations"]) <= (sink["wall_ms"] or 0) + 0.1
+
+
+def check_card(spent, friction):
+    """The card's times are those of its session's friction answer."""
+    split = friction["time_split"]
+    shown = spent.tools_ms, spent.active_ms, spent.waiting_on_you_ms, spent.away_ms
+    told = split["tools_ms"], friction["summary"]["active_span_ms"], split["waiting_on_you_ms"] or 0
+    assert shown == pytest.approx((*told, split["away_ms"]), abs=0.1)
+    rows = {row["target_system_id"]: row for row in friction["top_targets"] if row["wall_ms"] is not None}
+    assert spent.sinks.keys() == rows.keys()
+    for name, sink in spent.sinks.items():
+        timed = {
+            row["operation"]: row["wall_ms"] for row in rows[name]["operations"] if row["wall_ms"] is not None
+        }
+        assert sink.wall_ms == pytest.approx(rows[name]["wall_ms"], abs=0.1)
+        assert (sink.is_bound, sink.operation_ms) == (
+            rows[name]["is_upper_bound"],
+            pytest.approx(timed, abs=0.1),
+        )
 
 
 def pick(row, *names):

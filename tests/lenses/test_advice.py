@@ -86,9 +86,9 @@ def test_advice_is_ranked_by_the_time_it_would_have_saved(me):
     me.send(
         *(call(10 * n, BASH, "failure", 5000, operation="go") for n in range(3)),
         call(30, BASH, operation="go"),
-        *(call(100 * n, EDIT, ms=None, gap_ms=22_000) for n in range(1, 4)),
+        *(call(100 * n, EDIT, ms=None, gap_ms=22_000, can_prompt=True) for n in range(1, 4)),
         *(
-            call(100 * n, ms=500, gap_ms=gap, operation="push")
+            call(500 + 100 * n, ms=500, gap_ms=gap, operation="push", is_prompted=gap > 900)
             for n, gap in enumerate((10_500, 10_500, 15_500, 900))
         ),
     )
@@ -102,6 +102,16 @@ def test_advice_is_ranked_by_the_time_it_would_have_saved(me):
     assert advice[2]["evidence"] == "3 of 4 tries failed (75.0%) and took 15s; 3 inferred retries."
 
 
+def test_one_prompt_that_holds_up_a_batch_is_one_prompt(me):
+    me.send(*(call(0, EDIT, ms=None, gap_ms=300_000, can_prompt=True) for _ in range(5)))
+    assert me.lens("advice")["advice"] == []
+
+
+def test_no_advice_on_approvals_where_prompts_were_off(me):
+    me.send(*(call(100 * n, BASH, gap_ms=30_000, operation="rg", can_prompt=False) for n in range(5)))
+    assert me.lens("advice")["advice"] == []
+
+
 def test_no_advice_on_failures_that_are_rare_or_not_retried(me):
     me.send(
         *(call(n, BASH, "failure" if n < 3 else "success", operation="go") for n in range(40)),
@@ -113,12 +123,13 @@ def test_no_advice_on_failures_that_are_rare_or_not_retried(me):
 def test_reported_retries_are_failed_tries(me):
     me.send(call(0, ms=400, retry_count=3))
     (item,) = me.lens("advice")["advice"]
-    assert pick(item, "kind", "time_saved_ms") == ("failing_operation", 1200)
+    # The three tries left no receipt, so only the last one's time is in the report to be saved.
+    assert pick(item, "kind", "time_saved_ms") == ("failing_operation", 400)
 
 
 def test_a_prompt_that_you_often_refuse_is_kept(me):
     me.send(
-        *(call(100 * n, BASH, gap_ms=20_100, operation="rm") for n in range(3)),
+        *(call(100 * n, BASH, gap_ms=20_100, operation="rm", is_prompted=True) for n in range(3)),
         call(400, BASH, "refused", None, operation="rm"),
     )
     (item,) = me.lens("advice")["advice"]

@@ -11,7 +11,7 @@ from acr_sdk import ids
 from acr_warehouse.lenses.registry import STORED_LENSES
 from tests.lenses import generated, reference
 from tests.lenses.reference import groups, total
-from tests.lenses.support import NOW, WEEK_START, Subject, pick, picks
+from tests.lenses.support import NOW, WEEK_START, Subject, check_sums, pick, picks
 from tests.support.receipts import DAY, MINUTE, at_utc
 
 ZONES = ("America/Los_Angeles", "Asia/Kathmandu", "Pacific/Kiritimati")
@@ -46,8 +46,12 @@ def truth(calls, turns, start=WEEK_START, end=NOW, zone="UTC", **place):
     return Truth(within(calls, start, end), within(turns, start, end), earlier, ZoneInfo(zone))
 
 
+def about(expected):
+    return pytest.approx(expected, abs=1e-3)
+
+
 def assert_has(row, expected):
-    assert {name: row[name] for name in expected} == pytest.approx(expected, abs=1e-6)
+    assert {name: row[name] for name in expected} == about(expected)
 
 
 def keyed(rows, name):
@@ -75,19 +79,24 @@ def friction(body, true):
             "total_tokens_used": total(turn.tokens for turn in true.turns),
         },
     )
-    assert {name: body["time_split"][name] or 0 for name in times} == times
+    assert {name: body["time_split"][name] or 0 for name in times} == about(times)
+    check_sums(body)
     assert keyed(body["top_targets"], "target_system_id").keys() == true.by_target.keys()
     for row in body["top_targets"]:
         check_sink(row, row["operations"], true.by_target[row["target_system_id"]])
     retried = reference.inferred_retries(true.calls)
-    expected = (len(retried), total(call.tool for call in retried))
-    assert pick(body["retry_overhead"], "implicit_retries", "total_wasted_ms") == expected
+    expected = (len(retried), total(call.wall for call in retried))
+    assert pick(body["retry_overhead"], "implicit_retries", "total_wasted_ms") == pytest.approx(
+        expected, abs=0.01
+    )
 
 
 def advice(body, true):
     expected = reference.advice(true.calls)
     items = (item for item in body["advice"] if item["kind"] in ("failing_operation", "approval_wait"))
-    assert {pick(item, "kind", "target", "operation"): item["time_saved_ms"] for item in items} == expected
+    assert {pick(item, "kind", "target", "operation"): item["time_saved_ms"] for item in items} == about(
+        expected
+    )
 
 
 def activity(body, true):
@@ -105,7 +114,7 @@ def trend(body, true):
         target: reference.percentile(times, 0.5) if len(times) >= 5 else None
         for target, calls in true.by_target.items()
         if len(calls) >= 5
-        for times in [reference.known(call.measured for call in calls)]
+        for times in [reference.latencies(calls)]
     }
 
 
@@ -166,7 +175,7 @@ def sessions(body, true):
     rows = keyed(body["sessions"], "session_id")
     assert len(rows) == len(expected)
     for session, times in expected.items():
-        assert {name: rows[ids.session_id(session)][name] or 0 for name in times} == times
+        assert {name: rows[ids.session_id(session)][name] or 0 for name in times} == about(times)
 
 
 def receipts(body, true):
@@ -180,7 +189,7 @@ def receipts(body, true):
 def timeline(body, true):
     rows = [dict(zip(body["call_fields"], row, strict=True)) for row in body["calls"]]
     assert picks(rows, "offset_ms", "tool_ms", "human_ms") == [
-        (call.start - body["started_at_ms"], call.tool, call.human)
+        (call.start - body["started_at_ms"], call.tool, about(call.human))
         for call in sorted(true.calls, key=lambda call: call.start)
     ]
 
@@ -192,7 +201,7 @@ def target(body, true):
         return
     check_sink(body["summary"], body["operations"], calls)
     assert {row["day"]: row["median_duration_ms"] for row in body["days"]} == {
-        day: reference.percentile((call.measured for call in part), 0.5)
+        day: reference.percentile(reference.latencies(part), 0.5)
         for day, part in reference.days(calls, true.zone).items()
     }
 

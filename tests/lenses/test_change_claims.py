@@ -12,8 +12,9 @@ from acr_warehouse.lenses.intervals import Rate, difference_of_rates, t_quantile
 from acr_warehouse.lenses.query import LensQuery, calendar_window
 from acr_warehouse.lenses.registry import LENSES
 from acr_warehouse.reading import History
+from acr_warehouse.tables.moments import with_times
 from tests.lenses.support import NOW, WEEK_START
-from tests.support.receipts import DAY, HOUR
+from tests.support.receipts import DAY, HOUR, MINUTE
 
 TARGETS = 300
 _COLUMNS = ("target_system_id", "operation", "session_id", "request_timestamp_ms", "status", "duration_ms")
@@ -37,14 +38,14 @@ def share_changed(me, tail, *, sessions, session_spread=0, operations=1, slowdow
                 failing += more_failures * is_after
                 for n in range(rng.randint(3, 25) * operations):
                     status = "failure" if rng.random() < failing else "success"
-                    place = f"mcp:t{target}", f"op{n % operations}", f"s{start}", start + n
+                    place = f"mcp:t{target}", f"op{n % operations}", f"s{start}-{target}", start + n * MINUTE
                     rows.append((*place, status, pace * TAILS[tail](rng)))
     calls = pl.DataFrame(rows, {name: SCHEMA[name] for name in _COLUMNS}, orient="row").with_columns(
         agent_id=pl.lit(me.id), is_turn=False, receipt_id=pl.int_range(pl.len()).cast(pl.String)
     )
     with me.server.warehouse.catalog.read() as connection:
         agent = find_agent(connection, me.id)
-    history = History(pl.concat([SCHEMA.to_frame(), calls], how="diagonal"))
+    history = History(with_times(pl.concat([SCHEMA.to_frame(), calls], how="diagonal")))
     window = calendar_window(LensQuery(), "week", NOW)
     lenses = [LENSES["trend"], LENSES["advice"]]
     bodies = compute(me.server.warehouse, lenses, [agent], history, LensQuery(), window).bodies

@@ -37,7 +37,10 @@ def seed(agent):
     agent.declare(mcps=["github", "idle"])
     agent.send(
         receipt(at=at - 9 * DAY),
-        *(receipt(at=at + 10 * n * SECOND, gap_ms=5 * SECOND, session_id="s") for n in range(12)),
+        *(
+            receipt(at=at + 10 * n * SECOND, gap_ms=5 * SECOND, session_id="s", is_prompted=True)
+            for n in range(12)
+        ),
         *(
             receipt("platform:bash", at=at + (200 + n) * SECOND, status=status, **shell)
             for n, status in enumerate(["failure", "success", "success"])

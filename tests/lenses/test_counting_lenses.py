@@ -139,13 +139,28 @@ def test_sessions(me):
     assert pick(first, "project", "interaction_count", "failure_count", "subagent_count") == ("shop", 3, 1, 1)
     assert pick(first, "total_ms", "tools_ms", "model_ms", "tokens_used") == (120_000, 51_000, 20_000, 105)
     assert pick(first, "friction_percentage", "ended_at") == (42.5, "2025-03-12T09:02:00.000Z")
-    assert first["top_sink"] == {"target": READ, "operation": None, "total_duration_ms": 40_000}
+    assert first["top_sink"] == {
+        "target": READ,
+        "operation": None,
+        "total_duration_ms": 40_000,
+        "wall_ms": 30_000,
+    }
 
 
 def test_timeline(me):
     me.send(
-        call(2, BASH, "failure", 1000, gap_ms=4000, operation="go", error_code="exit_1", receipt_id="a"),
-        call(7, EDIT, ms=None, gap_ms=5000, subagent_id="x", receipt_id="b"),
+        call(
+            2,
+            BASH,
+            "failure",
+            1000,
+            gap_ms=4000,
+            operation="go",
+            error_code="exit_1",
+            receipt_id="a",
+            is_prompted=True,
+        ),
+        call(7, EDIT, ms=None, gap_ms=5000, subagent_id="x", receipt_id="b", can_prompt=True),
         call(-900, session_id="earlier"),
         turns=[
             turn(T, 2 * SECOND, session_id="s", tokens_used=9),
@@ -154,7 +169,11 @@ def test_timeline(me):
     )
     body = me.lens("timeline")
     assert pick(body, "started_at_ms", "span_ms", "subagents") == (T, 13_000, [ids.subagent_id("x")])
-    assert body["calls"] == [
+    assert [row[12:] for row in body["calls"]] == [
+        [3000, 1000, 0, 3000, "approval", 0],
+        [3000, 2000, 0, 3000, "probable_approval", 0],
+    ]
+    assert [row[:12] for row in body["calls"]] == [
         [2000, 4000, 1000, 3000, True, "tool", 0, BASH, "go", "failure", "exit_1", ids.receipt_id("a")],
         [7000, 5000, 2000, 3000, False, "tool", 1, EDIT, None, "success", None, ids.receipt_id("b")],
     ]

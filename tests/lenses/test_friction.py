@@ -9,7 +9,7 @@ def test_parallel_calls_are_waited_for_once_and_the_parts_add_up(me):
         call(0, BASH, ms=10_000, gap_ms=10_000, operation="pytest"),
         call(5, "mcp:linear", ms=10_000, gap_ms=10_000),
         # Approved after 16 s, then ran for 4.
-        call(40, BASH, ms=4000, gap_ms=20_000, operation="git"),
+        call(40, BASH, ms=4000, gap_ms=20_000, operation="git", is_prompted=True),
         call(70, "platform:askuserquestion", ms=None, gap_ms=30_000),
         turns=[turn(T + 15 * SECOND, 20 * SECOND, session_id="s", tokens_used=700)],
     )
@@ -17,9 +17,10 @@ def test_parallel_calls_are_waited_for_once_and_the_parts_add_up(me):
     parts = ("total_ms", "tools_ms", "model_ms", "waiting_on_you_ms", "unattributed_ms")
     assert pick(body["time_split"], *parts) == (100_000, 19_000, 20_000, 46_000, 15_000)
     assert pick(body["waiting_on_you"], "questions_ms", "approval_ms") == (30_000, 16_000)
-    # 54 s of active time is raised to the floor of 60.
-    assert pick(body["summary"], "active_span_ms", "total_tokens_used") == (60_000, 700)
-    assert body["summary"]["friction_percentage"] == pytest.approx(100 * 19 / 60, abs=1e-4)
+    assert pick(body["summary"], "active_span_ms", "total_tokens_used") == (54_000, 700)
+    assert body["summary"]["friction_percentage"] == pytest.approx(100 * 19 / 54, abs=1e-4)
+    # The first two calls share the 5 s in which both ran.
+    assert [row["wall_ms"] for row in body["top_targets"]] == [11_500, 7500, None]
     assert picks(body["top_targets"], "target_system_id", "total_duration_ms") == [
         (BASH, 14_000),
         ("mcp:linear", 10_000),
@@ -40,7 +41,7 @@ def test_idle_time_splits_a_session_and_sessions_add_up(me):
     )
     summary = me.lens("friction")["summary"]
     assert pick(summary, "session_count", "total_wait_time_ms") == (2, 27_000)
-    assert summary["active_span_ms"] == (100_000 + 20_000) + 60_000
+    assert summary["active_span_ms"] == (100_000 + 20_000) + 5000
 
 
 def test_only_calls_that_ran_to_an_end_enter_rates_and_latency(me):
@@ -50,19 +51,20 @@ def test_only_calls_that_ran_to_an_end_enter_rates_and_latency(me):
     assert body["summary"]["outcomes"] == dict.fromkeys(statuses, 1)
     assert pick(body["summary"], "total_interactions", "total_failures", "failure_rate") == (7, 3, 0.75)
     (target,) = body["top_targets"]
-    assert pick(target, "total_duration_ms", "median_duration_ms", "p95_duration_ms") == (1000, 200, 400)
+    # A duration is tool time whatever the outcome, unless the call was refused.
+    assert pick(target, "total_duration_ms", "median_duration_ms", "p95_duration_ms") == (2300, 200, 400)
 
 
 def test_gaps_are_upper_bounds_apart_from_measured_time(me):
     me.send(
         call(0, BASH, ms=50),
         call(10, BASH, ms=None, gap_ms=9000),
-        call(30, EDIT, ms=None, gap_ms=32_000),
+        call(30, EDIT, ms=None, gap_ms=32_000, can_prompt=True),
         call(70, BASH, ms=None, gap_ms=500_000, is_background=True),
     )
     body = me.lens("friction")
     figures = ("total_duration_ms", "is_upper_bound", "median_duration_ms", "gap_median_ms")
-    assert picks(body["top_targets"], *figures) == [(9050, True, 50, 9000), (2000, True, None, 2000)]
+    assert picks(body["top_targets"], *figures) == [(11_050, True, 50, 9000), (2000, True, None, 2000)]
     assert body["waiting_on_you"]["probable_approval_ms"] == 30_000
 
 

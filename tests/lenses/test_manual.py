@@ -29,11 +29,12 @@ def test_the_thresholds_are_the_codes():
     phrases = [
         f"the gap, up to {vocabulary.INSTANT_LIMIT_MS // 1000} s",
         f"after {vocabulary.IDLE_SPLIT_MS // 60_000} idle minutes",
-        f"at least {vocabulary.MIN_ACTIVE_MS // 1000} s for each session",
+        f"under {vocabulary.MIN_ACTIVE_MS // 1000} s of active time",
+        f"at most {vocabulary.LONGEST_WAIT_MS // 60_000} minutes",
         f"within {overhead._RETRY_WINDOW_SECONDS} s of a failure's end",
         f"{failing._LEAST_FAILURES} failed tries, {failing._LEAST_SHARE:.0%} of the tries, "
         f"and {failing._LEAST_RETRIES} retries",
-        f"least {approvals._LEAST_PROMPTS} calls of one operation",
+        f"least {approvals._LEAST_PROMPTS} prompts for one operation",
         f"for {approvals._LEAST_WAIT_MS // 1000} s in all",
         f"refuse over {approvals._MOST_REFUSED:.0%}",
         f"cost at least {slowdowns._LEAST_LOSS_MS // 1000} s",
@@ -69,7 +70,14 @@ def test_the_worked_example_and_the_names_of_friction(me):
     assert (len(calls), len(results)) == (4, 6)
     me.send(
         *(
-            call(int(start), target, status, int(took) * 1000 if took else None, gap_ms=int(gap) * 1000)
+            call(
+                int(start),
+                target,
+                status,
+                int(took) * 1000 if took else None,
+                gap_ms=int(gap) * 1000,
+                host="claude-code",
+            )
             for start, target, status, gap, took in calls
         )
     )

@@ -16,7 +16,8 @@ CORE = ("staged", "receipts", "daily_summaries")
 
 def test_a_session_is_split_between_tools_the_model_and_the_user(server, agent):
     def call(target, start_s, gap_s, **fields):
-        return receipt(target, at=T + start_s * SECOND, gap_ms=gap_s * SECOND, session_id="s", **fields)
+        place = {"session_id": "s", "host": "claude-code"}
+        return receipt(target, at=T + start_s * SECOND, gap_ms=gap_s * SECOND, **place, **fields)
 
     agent.send(
         call("platform:bash", 5, 10, duration_ms=4000),  # approval 5–11, running 11–15
@@ -43,11 +44,11 @@ def test_a_session_is_split_between_tools_the_model_and_the_user(server, agent):
 
 
 def test_only_days_with_new_data_are_rebuilt(server, agent):
-    agent.send(receipt(at=T), receipt(at=T + DAY), receipt(at=T + 2 * DAY))
+    agent.send(receipt(at=T), receipt(at=T + 2 * DAY), receipt(at=T + 4 * DAY))
     assert len(server.run_steps(*CORE).days) == 3
     assert not server.run_steps(*CORE).rows_written
-    agent.send(receipt(at=T + DAY))
-    assert list(map(str, server.run_steps(*CORE).days)) == ["2026-03-02"]
+    agent.send(receipt(at=T + 2 * DAY))
+    assert list(map(str, server.run_steps(*CORE).days)) == ["2026-03-03"]
 
 
 def test_checks_return_the_rows_that_break_them():

@@ -13,19 +13,19 @@ from acr_warehouse.catalog.files import LakeFile
 from acr_warehouse.engine import Session
 from acr_warehouse.errors import InvalidQueryError
 from acr_warehouse.fields import CALL_FIELDS, SCHEMA
-from acr_warehouse.reading import read_history
+from acr_warehouse.reading import History, read_archive, read_history
 from acr_warehouse.recovery.repair import reconciled, recovering
-from acr_warehouse.tables.schemas import SESSIONS_SCHEMA, SUMMARIES_SCHEMA
+from acr_warehouse.tables.moments import with_times
+from acr_warehouse.tables.schemas import CALL_TIMES, SESSIONS_SCHEMA, SUMMARIES_SCHEMA
 from acr_warehouse.warehouse import Warehouse
 
-_OF_RECEIPTS = {"receipts", "calls", "turns"}
+_TIMED = {"calls", "turns"}
+_ARCHIVED = (datasets.ARCHIVED_SUMMARIES, datasets.ARCHIVED_SESSIONS)
 _PENDING = (datasets.LANDING, datasets.STAGED)
 # These can be queried before the pipeline has ever written them.
 _ALWAYS = {
     datasets.DAILY_SUMMARIES: SUMMARIES_SCHEMA,
     datasets.DAILY_SESSIONS: SESSIONS_SCHEMA,
-    datasets.ARCHIVED_SUMMARIES: SUMMARIES_SCHEMA,
-    datasets.ARCHIVED_SESSIONS: SESSIONS_SCHEMA,
 }
 
 
@@ -36,7 +36,9 @@ def run_sql(warehouse: Warehouse, text: str) -> pl.DataFrame:
 
 def _run(warehouse: Warehouse, text: str) -> pl.DataFrame:
     live = warehouse.live_files()
-    tables = sorted({*_OF_RECEIPTS, *_ALWAYS, *(file.dataset for file in live)} - set(_PENDING))
+    tables = sorted(
+        {"receipts", *_TIMED, *_ARCHIVED, *_ALWAYS, *(file.dataset for file in live)} - set(_PENDING)
+    )
     if re.fullmatch(r"\s*show\s+tables[\s;]*", text, re.IGNORECASE):
         # DuckDB's own list would have the relations that these are made from.
         return pl.DataFrame({"name": tables})
@@ -52,9 +54,14 @@ def _run(warehouse: Warehouse, text: str) -> pl.DataFrame:
             relation = session.cursor.read_parquet(paths, union_by_name=True, hive_partitioning=False)
             session.cursor.register(name, relation)
 
-        if used & _OF_RECEIPTS:
+        if "receipts" in used:
             _define_receipts(warehouse, session, live, define_files)
-        for name in used - _OF_RECEIPTS:
+        if used & _TIMED:
+            _define_timed(warehouse, session)
+        if used & set(_ARCHIVED):
+            for name, frame in zip(_ARCHIVED, read_archive(warehouse, live), strict=True):
+                session.add_frame(name, frame)
+        for name in used - {"receipts", *_TIMED, *_ARCHIVED}:
             if files := [file for file in live if file.dataset == name]:
                 define_files(name, files)
             else:
@@ -97,24 +104,31 @@ def _define_receipts(
     """Stored files are read in place; only agents with rows still landing are merged in memory."""
     pending = [file for file in live if file.dataset in _PENDING]
     unsettled = set(warehouse.read(pending, SCHEMA, columns=["agent_id"])["agent_id"].unique())
-    by_shard: dict[int, list[Agent]] = {}
     with warehouse.catalog.read() as connection:
         agents = list_agents(connection)
-    for agent in agents:
-        if agent.agent_id in unsettled:
-            by_shard.setdefault(agent.shard, []).append(agent)
-    merged = [read_history(warehouse, group).rows for group in by_shard.values()]
-    session.add_frame("_merged", pl.concat([SCHEMA.to_frame(), *merged]))
+    merged = _rows_of(warehouse, [agent for agent in agents if agent.agent_id in unsettled])
+    session.add_frame("_merged", merged.select(SCHEMA.names()))
     rows = "from _merged"
     if stored := [file for file in live if file.dataset == datasets.RECEIPTS]:
         settled = [agent.agent_id for agent in agents if agent.agent_id not in unsettled]
         session.add_frame("_settled", pl.DataFrame({"agent_id": settled}, {"agent_id": pl.String}))
         define_files("_stored", stored)
         rows += " union all by name select _stored.* from _stored semi join _settled using (agent_id)"
-    session.cursor.execute(f"create temp view stored_rows as {rows}")
     columns = ", ".join(field.name for field in CALL_FIELDS)
-    session.cursor.execute(
-        f"create temp view receipts as select {columns} from stored_rows where not is_turn"
-    )
-    session.add_view("calls")
+    session.cursor.execute(f"create temp view receipts as select {columns} from ({rows}) where not is_turn")
+
+
+def _define_timed(warehouse: Warehouse, session: Session) -> None:
+    with warehouse.catalog.read() as connection:
+        history = History(_rows_of(warehouse, list_agents(connection)))
+    session.add_frame("stored_rows", history.rows)
+    session.add_frame("calls", history.calls().select(*(field.name for field in CALL_FIELDS), *CALL_TIMES))
     session.add_view("turns")
+
+
+def _rows_of(warehouse: Warehouse, agents: list[Agent]) -> pl.DataFrame:
+    by_shard: dict[int, list[Agent]] = {}
+    for agent in agents:
+        by_shard.setdefault(agent.shard, []).append(agent)
+    rows = [read_history(warehouse, group).rows for group in by_shard.values()]
+    return pl.concat(rows) if rows else with_times(SCHEMA.to_frame())

@@ -29,13 +29,11 @@ def _one_of(values: tuple[str, ...]) -> str:
 _MACROS = {
     "is_failure_status(value)": _one_of(words.FAILURES),
     "is_completed_status(value)": _one_of(words.COMPLETED),
-    "is_question_target(value)": _one_of(words.QUESTION_TARGETS),
-    "is_instant_target(value)": _one_of(words.INSTANT_TARGETS),
-    "is_delegation_target(value)": _one_of((words.DELEGATION_TARGET,)),
+    "is_instant_program(value)": _one_of(words.INSTANT_PROGRAMS),
+    "is_prompting_host(value)": _one_of(words.PROMPTING_HOSTS),
     "instant_limit_ms()": str(words.INSTANT_LIMIT_MS),
+    "longest_wait_ms()": str(words.LONGEST_WAIT_MS),
     "idle_split_ms()": str(words.IDLE_SPLIT_MS),
-    "min_active_ms()": str(words.MIN_ACTIVE_MS),
-    "active_time(total_ms, waiting_ms)": "greatest(total_ms - waiting_ms, min_active_ms())",
     "utc_day(time_ms)": "date '1970-01-01' + (time_ms // 86400000)::integer",
     # Every zone's offset is a multiple of 15 minutes, so only those steps need converting to its days.
     "quarter_hour(time_ms)": "time_ms // 900000 * 900000",
@@ -111,11 +109,8 @@ class Session:
         columns = [column[0] for column in result.description]
         return [dict(zip(columns, row, strict=True)) for row in result.fetchall()]
 
-    def frame(self, name: str, *, without: Sequence[str] = (), **values: Any) -> pl.DataFrame:
-        text = self._text(name)
-        if without:
-            text = f"select * exclude ({', '.join(without)}) from ({text})"
-        rows: pl.DataFrame = self.cursor.sql(text, params=_used_in(name, values)).pl()
+    def frame(self, name: str, **values: Any) -> pl.DataFrame:
+        rows: pl.DataFrame = self.cursor.sql(self._text(name), params=_used_in(name, values)).pl()
         return rows
 
     def close(self) -> None:

@@ -10,6 +10,8 @@ from acr_warehouse.catalog.agents import Agent
 from acr_warehouse.fields import CALL_FIELDS, TURN_FIELDS
 from acr_warehouse.lenses.query import one_of
 from acr_warehouse.reading import STARTED, read_history
+from acr_warehouse.recovery.repair import recovering
+from acr_warehouse.tables.schemas import CALL_TIMES, TURN_TIMES
 from acr_warehouse.warehouse import Warehouse
 
 TABLES = ("receipts", "turns", "archived_summaries", "archived_sessions")
@@ -21,11 +23,12 @@ def export(
 ) -> bytes:
     one_of("table", table, TABLES)
     one_of("format", file_format, tuple(MEDIA_TYPES))
-    history = read_history(warehouse, [agent], start_ms, end_ms)
+    history = recovering(warehouse, lambda: read_history(warehouse, [agent], start_ms, end_ms))
     if table in ("receipts", "turns"):
         fields = TURN_FIELDS if table == "turns" else CALL_FIELDS
         rows = history.rows.filter(pl.col("is_turn") == (table == "turns"))
-        frame = rows.sort(STARTED, "receipt_id").select(field.name for field in fields)
+        times = TURN_TIMES if table == "turns" else CALL_TIMES
+        frame = rows.sort(STARTED, "receipt_id").select(*(field.name for field in fields), *times)
     else:
         frame = getattr(history, table).sort("day", maintain_order=True)
     output = io.BytesIO()

@@ -14,6 +14,7 @@ from acr_warehouse.fields import SCHEMA
 from acr_warehouse.lenses.definition import insufficient, ms, ratio
 from acr_warehouse.network.copies import copied_calls
 from acr_warehouse.reading import History
+from acr_warehouse.tables.moments import with_times
 from acr_warehouse.tables.schemas import SUMMARIES_SCHEMA
 from acr_warehouse.warehouse import Warehouse
 
@@ -109,8 +110,7 @@ def _without_copies(warehouse: Warehouse, summaries: pl.DataFrame, shard: int | 
     rows = warehouse.read(
         files, SCHEMA, where=_IS_OWN & pl.col("agent_id").is_in(copies["agent_id"].implode())
     )
-    with warehouse.engine.session() as session:
-        calls = History(rows).calls(session).join(copies, on=key, how="semi")
+    calls = History(with_times(rows)).calls().join(copies, on=key, how="semi")
     own = calls.join(copies, on=["agent_id", "receipt_id"], how="anti").with_columns(
         call_count=1, gap_count=pl.col("gap_ms").is_not_null()
     )

@@ -1,30 +1,34 @@
 """Reads some agents' rows as they are now: stored and just landed, merged, with archived days beside."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from datetime import date
 
 import polars as pl
 
+from acr_sdk import timing
+from acr_sdk.vocabulary import IDLE_SPLIT_MS
 from acr_warehouse.catalog import files as datasets
 from acr_warehouse.catalog.agents import Agent
 from acr_warehouse.catalog.files import LakeFile, files_of_agents
 from acr_warehouse.clock import DAY_MS, ONE_DAY, day_start_ms, utc_day
-from acr_warehouse.engine import Session, sql_words
+from acr_warehouse.engine import Session
 from acr_warehouse.fields import SCHEMA
 from acr_warehouse.merge import KEY, MERGED_BY, merge_copies
-from acr_warehouse.tables.schemas import SESSIONS_SCHEMA, SUMMARIES_SCHEMA
-from acr_warehouse.tables.session_spans import session_spans
+from acr_warehouse.tables.first_format import ANY_SESSIONS_SCHEMA, upgraded
+from acr_warehouse.tables.moments import SESSION, with_times
+from acr_warehouse.tables.schemas import CLAIMS, SESSIONS_SCHEMA, SUMMARIES_SCHEMA
 from acr_warehouse.warehouse import Warehouse
 
 STARTED = pl.col("request_timestamp_ms")
+ENDED = pl.max_horizontal("response_timestamp_ms", STARTED + pl.col("duration_ms").fill_null(0))
 _MANY_ROWS = 20_000
 IDS_SCHEMA = pl.Schema({name: SCHEMA[name] for name in KEY})
 
 
 @dataclass(frozen=True)
 class History:
-    """Calls and turns, and the summaries of the days whose receipts were archived."""
+    """Calls and turns with their times, and the summaries of the days whose receipts were archived."""
 
     rows: pl.DataFrame
     archived_summaries: pl.DataFrame = field(default_factory=SUMMARIES_SCHEMA.to_frame().clone)
@@ -43,37 +47,22 @@ class History:
             self.archived_sessions.filter(days) if self.archived_sessions.height else self.archived_sessions,
         )
 
-    def without_calls(self) -> "History":
-        return replace(self, rows=filtered(self.rows, pl.col("is_turn")))
-
     def busiest(self, column: str) -> list[str | None]:
         """The values that calls have in a column, the most common first."""
         live = self.rows.filter(~pl.col("is_turn")).select(column, call_count=pl.lit(1, pl.Int64))
         counts = pl.concat([live, self.archived_summaries.select(live.columns)]).group_by(column).sum()
         return counts.sort("call_count", column, descending=[True, False])[column].to_list()
 
+    def calls(self) -> pl.DataFrame:
+        return filtered(self.rows, ~pl.col("is_turn")).drop("is_turn")
+
     def define(self, session: Session) -> None:
         """Gives a session the relations that table SQL reads. See `tables/sql`."""
-        self.define_with(session, self.calls(session))
-
-    def calls(self, session: Session) -> pl.DataFrame:
-        """The rows of `calls.sql`. Only the columns that it reads pass through DuckDB."""
-        rows = filtered(self.rows, ~pl.col("is_turn"))
-        read = [name for name in rows.columns if name in sql_words("calls")]
-        session.add_frame("stored_rows", rows.select(read).with_row_index("row_number"))
-        added = session.frame("calls", without=[name for name in read if name != "is_turn"])
-        if not added["row_number"].is_sorted():
-            added = added.sort("row_number")
-        return rows.drop("is_turn").hstack(added.drop("row_number").rechunk())
-
-    def define_with(self, session: Session, calls: pl.DataFrame) -> None:
-        turns = self.without_calls().rows
-        session.offer("calls", lambda: calls)
+        session.offer("calls", self.calls)
         session.offer("stored_rows", lambda: self.rows)
         session.offer("turns", lambda: session.frame("turns"))
         session.offer("archived_summaries", lambda: self.archived_summaries)
         session.offer("archived_sessions", lambda: self.archived_sessions)
-        session.offer("session_spans", lambda: session_spans(calls, turns, self.archived_sessions))
 
 
 def filtered(rows: pl.DataFrame, test: pl.Expr) -> pl.DataFrame:
@@ -108,38 +97,56 @@ def read_history(
 ) -> History:
     """The history of agents of one shard, from `start_ms` up to but not including `end_ms`.
 
-    With `columns`, the rows have at least those of them that are stored, and what `calls.sql` reads.
+    With `columns`, the rows have at least those of them that are stored, and their times.
     """
     # A copy on the day before or after the window can move a call out of it, or complete one in it.
     wide_start = None if start_ms is None else day_start_ms(utc_day(start_ms)) - DAY_MS
     wide_end = None if end_ms is None else day_start_ms(utc_day(end_ms)) + 2 * DAY_MS
     listed = list_files(warehouse, agents, wide_start, wide_end)
     theirs = of_agents(agents)
-    first, last = _days(start_ms, end_ms)
 
-    def files_of(*names: str, in_window: bool = False) -> list[LakeFile]:
-        return [f for f in listed if f.dataset in names and (not in_window or first <= f.day <= last)]
+    def files_of(*names: str) -> list[LakeFile]:
+        return [file for file in listed if file.dataset in names]
 
     def read(files: list[LakeFile], where: pl.Expr, *also: str) -> pl.DataFrame:
-        wanted = SCHEMA if columns is None else {"agent_id", *columns, *sql_words("calls"), *also}
+        wanted = SCHEMA if columns is None else {*SESSION, *timing.FACTS, *columns, *also}
         return warehouse.read(files, SCHEMA, where=where, columns=[name for name in SCHEMA if name in wanted])
 
+    # Calls outside the window still share their overlap with those inside.
+    is_near = (start_ms or 0) - IDLE_SPLIT_MS <= ENDED
     if pending := files_of(datasets.LANDING, datasets.STAGED):
         wanted = theirs & _started_between(wide_start, wide_end)
         rows = read([*files_of(datasets.RECEIPTS), *pending], wanted, *MERGED_BY)
         archived_ids = near(files_of(datasets.ARCHIVED_IDS), pending)
         rows = without_archived(warehouse, merge_copies(rows), archived_ids, theirs)
     else:
-        rows = read(files_of(datasets.RECEIPTS, in_window=True), theirs)
-    summaries = files_of(datasets.ARCHIVED_SUMMARIES, in_window=True)
-    sessions = files_of(datasets.ARCHIVED_SESSIONS, in_window=True)
+        rows = read(files_of(datasets.RECEIPTS), theirs)
+    summaries, sessions = read_archive(warehouse, listed, theirs)
+    rows = with_times(filtered(rows, is_near), late_claims(sessions) if sessions.height else None)
+    return History(rows, summaries, sessions).between(start_ms, end_ms)
+
+
+def read_archive(
+    warehouse: Warehouse, files: Sequence[LakeFile], where: pl.Expr | None = None
+) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """The archived summaries and sessions among some files."""
+    summaries, sessions = (
+        [file for file in files if file.dataset == name]
+        for name in (datasets.ARCHIVED_SUMMARIES, datasets.ARCHIVED_SESSIONS)
+    )
     if not summaries and not sessions:
-        return History(rows).between(start_ms, end_ms)
-    return History(
-        rows,
-        warehouse.read(summaries, SUMMARIES_SCHEMA, where=theirs),
-        warehouse.read(sessions, SESSIONS_SCHEMA, where=theirs),
-    ).between(start_ms, end_ms)
+        return SUMMARIES_SCHEMA.to_frame(), SESSIONS_SCHEMA.to_frame()
+    return upgraded(
+        warehouse.engine,
+        warehouse.read(summaries, SUMMARIES_SCHEMA, where=where),
+        warehouse.read(sessions, ANY_SESSIONS_SCHEMA, where=where),
+    )
+
+
+def late_claims(sessions: pl.DataFrame) -> pl.DataFrame:
+    """What the last calls of archived days still claim."""
+    claims = sessions.drop_nulls("late_claims").select(*SESSION, "late_claims").explode("late_claims")
+    return claims.unnest("late_claims").select(*SESSION, *CLAIMS)
 
 
 def list_files(

@@ -11,6 +11,7 @@ def day_figures(row: Row) -> Body:
         "failure_count": row["failure_count"],
         "failure_rate": ratio(row["failure_count"], row["completed_count"]),
         "total_duration_ms": ms(row["tool_ms"]),
+        "wall_ms": ms(row["wall_ms"]),
         "is_upper_bound": row["is_upper_bound"],
     }
 

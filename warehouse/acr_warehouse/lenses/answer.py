@@ -10,13 +10,15 @@ import polars as pl
 from acr_sdk import __version__, ids
 from acr_warehouse.catalog.agents import Agent
 from acr_warehouse.catalog.files import LANDING, RECEIPTS, STAGED
-from acr_warehouse.clock import DAY_MS, HOUR_MS, day_start_ms, floor_hour, iso, now_ms
+from acr_warehouse.clock import DAY_MS, HOUR_MS, day_start_ms, floor_hour, iso, now_ms, utc_day
 from acr_warehouse.errors import StorageError
 from acr_warehouse.fields import SCHEMA
 from acr_warehouse.lenses.compute import compute, narrowed, read_for
 from acr_warehouse.lenses.definition import STORED_SCOPE, Body, Lens
 from acr_warehouse.lenses.query import LensQuery, Window, calendar_window, parse_query
 from acr_warehouse.reading import STARTED, History, list_files, of_agents
+from acr_warehouse.recovery.gaps import missing
+from acr_warehouse.recovery.repair import recovering
 from acr_warehouse.warehouse import Warehouse
 
 _MOST_GROUPS = 20
@@ -37,7 +39,12 @@ def answer_many(
     now: int | None = None,
 ) -> dict[str, Body]:
     """Lenses that come to the same window and filters share one reading and their common queries."""
-    now = now or now_ms()
+    return recovering(warehouse, lambda: _answers(warehouse, lenses, agent, parameters, now or now_ms()))
+
+
+def _answers(
+    warehouse: Warehouse, lenses: Sequence[Lens], agent: Agent, parameters: Mapping[str, str], now: int
+) -> dict[str, Body]:
     alike: dict[str, tuple[LensQuery, Window, list[Lens]]] = {}
     for lens in lenses:
         query = lens.prepare(parse_query(parameters, tuple(lens.parameters)))
@@ -48,13 +55,17 @@ def answer_many(
         stored = {lens.name: _stored(warehouse, lens, agent, query, window) for lens in group}
         unstored = [lens for lens in group if stored[lens.name] is None]
         fresh = _fresh(warehouse, unstored, agent, query, window) if unstored else {}
+        days = utc_day(window.start_ms or 0), utc_day(window.until_ms - 1) if window.until_ms else date.max
+        lost = missing(warehouse, agent.agent_id, *days)
         for lens in group:
             body = stored[lens.name] or fresh[lens.name]
             for part in (body, *body.get("split", {}).get("groups", ())):
                 _shorten(lens, query, part)
                 if lens.enrich:
                     lens.enrich(warehouse, agent, window, part)
-            head = _head(agent, query, window, body["archive"])
+            head = {**_head(agent, query, window, body["archive"]), "missing": lost}
+            if lost and body["state"] == "insufficient":
+                body["action"] = f"{lost['note']} {lost['action']}"
             answers[lens.name] = {**head, "served_from": "fresh" if lens in unstored else "table", **body}
     return answers
 
@@ -128,9 +139,12 @@ def _fresh(
 
 
 def _shorten(lens: Lens, query: LensQuery, body: Body) -> None:
-    for name, default in lens.limits.items():
-        if body.get(name):
-            body[name] = body[name][: query.limit or default]
+    for path, default in lens.limits.items():
+        outer, _, inner = path.rpartition(".")
+        for holder in (body.get(outer) or ()) if outer else [body]:
+            if holder.get(inner):
+                # `limit` does not lengthen an inner list: the reply would grow with its square.
+                holder[inner] = holder[inner][: default if outer else query.limit or default]
 
 
 def _head(agent: Agent, query: LensQuery, window: Window, archive: Body | None) -> Body:

@@ -37,7 +37,7 @@ def read_for(
         start, _ = compared_periods(window)
     columns = columns_for(name for lens in lenses for name in lens.queries)
     columns |= {"source", *_wanted(query, window), *filter(None, [query.split])}
-    return read_history(warehouse, agents, start, window.end_ms, columns)
+    return read_history(warehouse, agents, start, window.until_ms, columns)
 
 
 def compute(
@@ -77,8 +77,9 @@ def compute(
 
     def answer(lens: Lens, agent: Agent) -> Body:
         rows = {name: results[name].get(agent.agent_id, []) for name in lens.queries}
-        evidence = Evidence(agent, query, window, rows, snapshots.get(agent.agent_id, []))
         archive = archives[lens.looks_back].get(agent.agent_id)
+        left_out = archive["call_count"] if archive and lens.archive_note is None else 0
+        evidence = Evidence(agent, query, window, rows, snapshots.get(agent.agent_id, []), left_out)
         return {
             "state": "real",
             **lens.assemble(evidence),
@@ -140,7 +141,9 @@ def _by_agent(rows: list[Row]) -> dict[str, list[Row]]:
 def _archived_days(history: History, start_ms: int | None) -> dict[str, Row]:
     if history.archived_summaries.is_empty():
         return {}
-    summaries = history.without_calls().between(start_ms, None).archived_summaries
+    summaries = (
+        History(history.rows.clear(), history.archived_summaries).between(start_ms, None).archived_summaries
+    )
     days = summaries.group_by("agent_id").agg(
         first_day=pl.col("day").min().cast(pl.String),
         last_day=pl.col("day").max().cast(pl.String),

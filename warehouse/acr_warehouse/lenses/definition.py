@@ -28,6 +28,8 @@ class Evidence:
     # The agent's rows of each of the lens's SQL files, in the file's order. Other lenses share them.
     rows: Mapping[str, list[Row]]
     compositions: Sequence[Snapshot]
+    # Calls in the window that are archived, and that this lens leaves out.
+    archived_count: int = 0
 
     @property
     def sees_all_of_a_host(self) -> bool:
@@ -52,7 +54,8 @@ class Lens:
     default_scope: str = "day"
     # Whether Dagster precomputes it, for STORED_SCOPE.
     is_stored: bool = True
-    # The lists that `limit` shortens, each with its default length. Stored answers hold them whole.
+    # The lists that `limit` shortens, each with its default length. `a.b` is the list `b` of each row of `a`.
+    # Stored answers hold them whole.
     limits: Mapping[str, int] = field(default_factory=dict)
     # Parameters of its own, with their descriptions. A request that uses one is computed afresh.
     parameters: Mapping[str, str] = field(default_factory=dict)
@@ -84,6 +87,11 @@ def insufficient(action: str) -> Body:
 
 
 def no_calls(evidence: Evidence) -> Body:
+    if evidence.archived_count:
+        return insufficient(
+            f"All {evidence.archived_count:,} calls in this window are archived, and this lens needs single "
+            "calls. The `friction` lens still counts them."
+        )
     if evidence.query.filters:
         asked = ", ".join(f"{name}={value or '(none)'}" for name, value in evidence.query.filters.items())
         return insufficient(f"No call in this window has {asked}. Drop the filter, or widen the scope.")

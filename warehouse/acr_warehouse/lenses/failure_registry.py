@@ -6,6 +6,8 @@ from acr_warehouse.engine import Row
 from acr_warehouse.lenses.definition import Body, Evidence, Lens, count, grouped, ms, no_calls, ranked
 from acr_warehouse.lenses.totals import Totals, failure_rate
 
+_MOST_KINDS = 100
+
 
 def assemble(evidence: Evidence) -> Body:
     totals = Totals(evidence)
@@ -13,10 +15,11 @@ def assemble(evidence: Evidence) -> Body:
     failures = []
     for target, kinds in grouped(evidence.rows["failure_kinds"], "target_system_id").items():
         calls, median = totals.targets[target], medians.get(target, {})
+        of_operation = grouped(kinds, "operation")
         operations = [
             {"operation": row["operation"], **_counts(row), "error_codes": _counted(of_it, "error_code")}
             for row in totals.by_target[target]
-            if row["operation"] and (of_it := [k for k in kinds if k["operation"] == row["operation"]])
+            if row["operation"] and (of_it := of_operation.get(row["operation"]))
         ]
         failures.append(
             {
@@ -49,13 +52,14 @@ def _counts(calls: Row) -> Body:
         "interaction_count": calls["call_count"],
         "failure_rate": failure_rate(calls),
         "total_duration_on_failures_ms": ms(calls["failed_ms"]),
+        "wall_ms": ms(calls["failed_wall_ms"]),
         "is_upper_bound": calls["failed_gap_count"] > 0,
     }
 
 
 def _counted(kinds: list[Row], column: str) -> dict[str, int]:
     counts = {value: count(rows) for value, rows in grouped(kinds, column).items() if value is not None}
-    return dict(sorted(counts.items(), key=lambda item: (-item[1], item[0])))
+    return dict(sorted(counts.items(), key=lambda item: (-item[1], item[0]))[:_MOST_KINDS])
 
 
 LENS = Lens(
@@ -63,6 +67,6 @@ LENS = Lens(
     description="Visible failures by target and operation, with their codes and their cost.",
     queries=("totals", "failure_kinds", "failure_latency"),
     assemble=assemble,
-    limits={"failures": 50},
+    limits={"failures": 50, "failures.operations": 100},
     archive_note="Their counts and sums are exact and their medians within 1%.",
 )

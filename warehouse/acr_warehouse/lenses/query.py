@@ -7,7 +7,7 @@ from datetime import date, datetime, time
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from acr_sdk.targets import normalize_target
-from acr_sdk.vocabulary import SCOPES, SOURCES, TRANSPORTS
+from acr_sdk.vocabulary import MAX_CLOCK_LEAD_MS, SCOPES, SOURCES, TRANSPORTS
 from acr_warehouse.clock import DAY_MS, HOUR_MS, ONE_DAY, floor_hour, to_datetime, to_ms
 from acr_warehouse.errors import InvalidQueryError
 
@@ -47,6 +47,13 @@ class Window:
     end_ms: int | None = None
     session_id: str | None = None
 
+    @property
+    def until_ms(self) -> int | None:
+        """Where reading stops. A call stamped in the future belongs to no window but `all` and its own."""
+        if self.end_ms or self.scope == "all":
+            return self.end_ms
+        return self.now_ms + MAX_CLOCK_LEAD_MS
+
 
 @dataclass(frozen=True)
 class LensQuery:
@@ -68,6 +75,10 @@ class LensQuery:
 
 def parse_query(parameters: Mapping[str, str], extra_names: tuple[str, ...] = ()) -> LensQuery:
     given = {name: value for name, value in parameters.items() if value != ""}
+    valid = (*COMMON_PARAMETERS, *extra_names)
+    if unknown := sorted(given.keys() - valid):
+        raise InvalidQueryError(f"Unknown parameter {unknown[0]!r}. Valid: {', '.join(valid)}.")
+    _refuse_two_windows(given)
     one_of("scope", given.get("scope"), SCOPES)
     one_of("source", given.get("source"), ("all", *SOURCES))
     one_of("transport_type", given.get("transport_type"), TRANSPORTS)
@@ -87,6 +98,18 @@ def parse_query(parameters: Mapping[str, str], extra_names: tuple[str, ...] = ()
         limit=number_between("limit", given["limit"], 1, MAX_LIMIT) if "limit" in given else None,
         extra={name: given[name] for name in extra_names if name in given},
     )
+
+
+def _refuse_two_windows(given: Mapping[str, str]) -> None:
+    """One of them would be ignored, and the answer taken for that of both."""
+    kinds = [
+        next((name for name in names if name in given), None)
+        for names in (("session",), ("since", "until"), ("scope",))
+    ]
+    if "session" in given and given.get("scope") == "session":
+        kinds.pop()
+    if len(named := [name for name in kinds if name]) > 1:
+        raise InvalidQueryError(f"{named[0]} and {named[1]} each choose the window. Give only one of them.")
 
 
 def with_filters(query: LensQuery, *names: str) -> LensQuery:

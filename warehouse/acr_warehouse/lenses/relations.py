@@ -2,7 +2,7 @@
 
 `calls`, `turns` and `daily_sessions`: the window's, as in `tables/sql`.
 `tallies`: `call_tallies` of live and archived days alike, so a sum is the same after archival.
-`timings`: one row for each call. An archived one has its UTC day and the middle of its bucket.
+`timings`: one row for each finished call. An archived one has its UTC day and the middle of its bucket.
 `followed_failures`, `repeated_failures`: see `threads.py`.
 `all_calls`, `all_archived`: all that was read, which includes the period before for lenses that look back.
 `cuts`: the moments at which `comparisons` tells before from after.
@@ -19,7 +19,6 @@ from acr_warehouse.engine import Session, sql_words
 from acr_warehouse.lenses.query import Window
 from acr_warehouse.lenses.threads import THREAD_COLUMNS, followed_failures, repeated_failures
 from acr_warehouse.reading import STARTED, History, filtered
-from acr_warehouse.tables.session_spans import SPAN_COLUMNS
 
 SHARED = ("daily_sessions", "totals", "latency")
 _TIMING = (
@@ -27,7 +26,6 @@ _TIMING = (
     *("is_failure", "measured_ms", "gap_ms"),
 )
 _COLUMNS_OF = {
-    "session_spans": SPAN_COLUMNS,
     "followed_failures": THREAD_COLUMNS,
     "repeated_failures": THREAD_COLUMNS,
     "timings": _TIMING,
@@ -45,9 +43,9 @@ _CUTS = pl.Schema({"agent_id": pl.String, "comparison": pl.String, "from_ms": pl
 
 
 def offer_relations(session: Session, history: History, window: Window, cuts: Sequence[Cut]) -> None:
-    all_calls = history.calls(session)
+    all_calls = history.calls()
     calls = filtered(all_calls, (window.start_ms or 0) <= STARTED)
-    current = history.without_calls().between(window.start_ms, None)
+    current = history.between(window.start_ms, None)
     archived = current.archived_summaries
 
     def tallies() -> pl.DataFrame:
@@ -55,12 +53,13 @@ def offer_relations(session: Session, history: History, window: Window, cuts: Se
         return pl.concat([live, archived.select(live.columns)])
 
     def timings() -> pl.DataFrame:
-        live = calls.select(_TIMING)
+        live = calls.filter(pl.col("time_class") == "tool").select(_TIMING)
         if archived.is_empty():
             return live
         return pl.concat([live, session.frame("archived_timings")], how="diagonal")
 
-    current.define_with(session, calls)
+    current.define(session)
+    session.offer("calls", lambda: calls)
     if archived.is_empty():
         session.offer_table("tallies", "call_tallies")
     else:

@@ -20,6 +20,7 @@ def _session(row: Row) -> Body:
         "target": row["sink_target"],
         "operation": row["sink_operation"],
         "total_duration_ms": ms(row["sink_ms"]),
+        "wall_ms": ms(row["sink_wall_ms"]),
     }
     tools_ms = ms(row["tools_ms"]) if sink else None
     return {
@@ -33,6 +34,7 @@ def _session(row: Row) -> Body:
         "tools_ms": tools_ms,
         "model_ms": ms(row["model_ms"]) if row["has_turns"] else None,
         "waiting_on_you_ms": ms(row["waiting_on_you_ms"]) if row["shows_waiting"] else None,
+        "away_ms": ms(row["away_ms"]),
         "active_ms": ms(row["active_ms"]),
         "friction_percentage": waiting_percentage(tools_ms, row["active_ms"]),
         "is_upper_bound": row["is_upper_bound"],

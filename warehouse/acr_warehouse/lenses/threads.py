@@ -24,7 +24,7 @@ def followed_failures(calls: pl.DataFrame) -> pl.DataFrame:
 
 def repeated_failures(calls: pl.DataFrame) -> pl.DataFrame:
     """One row for each failure whose operation its thread tried again, with that next try."""
-    return _described(calls, _pairs(calls, _IS_TIMED, (*_THREAD, *_KIND), 1), "tool_ms", "retry_count")
+    return _described(calls, _pairs(calls, _IS_TIMED, (*_THREAD, *_KIND), 1), "wall_ms", "retry_count")
 
 
 def _pairs(calls: pl.DataFrame, among: pl.Expr, thread: tuple[str, ...], steps: int) -> pl.DataFrame:

@@ -7,7 +7,9 @@ from acr_warehouse.lenses.query import MAX_LIMIT
 CALL_FIELDS = (
     *("offset_ms", "span_ms", "tool_ms", "human_ms", "is_measured", "time_class", "lane"),
     *("target", "operation", "status", "error_code", "receipt_id"),
+    *("tool_start_ms", "wall_ms", "wait_start_ms", "wait_ms", "wait_kind", "away_ms"),
 )
+_TIMES = tuple(name for name in CALL_FIELDS[1:] if name.endswith("_ms"))
 TURN_FIELDS = ("offset_ms", "span_ms", "lane", "tokens_used")
 
 
@@ -23,7 +25,7 @@ def assemble(evidence: Evidence) -> Body:
     lanes = {name: lane for lane, name in enumerate([None, *subagents])}
 
     def placed(row: Row) -> Row:
-        times = {name: ms(row[name]) for name in ("span_ms", "tool_ms", "human_ms")}
+        times = {name: ms(row[name]) for name in _TIMES}
         offset_ms = row["request_timestamp_ms"] - start_ms
         return {**row, **times, "offset_ms": offset_ms, "lane": lanes[row["subagent_id"]]}
 

@@ -2,7 +2,7 @@
 
 from acr_sdk.targets import system_type
 from acr_warehouse.engine import Row
-from acr_warehouse.lenses.definition import Body, Evidence, grouped, ms, ranked, ratio
+from acr_warehouse.lenses.definition import Body, Evidence, grouped, ms, ranked, ratio, total
 
 _UNTIMED = (None, None)
 
@@ -25,6 +25,7 @@ class Totals:
             "target_system_type": system_type(target),
             **self._figures(row),
             "status_breakdown": {status: n for status, n in sorted(outcomes(row).items()) if n},
+            "operation_count": sum(row["operation"] is not None for row in self.by_target[target]),
             "anomaly_count": row["anomaly_count"],
             "wasted_tokens": row["wasted_tokens"],
         }
@@ -32,7 +33,12 @@ class Totals:
     def operation_sinks(self, target: str) -> list[Body]:
         named = (row for row in self.by_target[target] if row["operation"] is not None)
         sinks = ({"operation": row["operation"], **self._figures(row)} for row in named)
-        return ranked(sinks, by="total_duration_ms", name="operation")
+        return ranked(sinks, by="wall_ms", name="operation")
+
+    def at_most_its_time(self, target: str, operation: str | None, saving_ms: float | None) -> float | None:
+        """No change to an operation can save more than the time that it owns."""
+        owned = total(row["wall_ms"] for row in self.by_target[target] if row["operation"] == operation)
+        return None if saving_ms is None else min(saving_ms, owned or 0)
 
     def _figures(self, row: Row) -> Body:
         latency = self._latency.get(_key(row), {})
@@ -43,8 +49,9 @@ class Totals:
             "failure_count": row["failure_count"],
             "failure_rate": failure_rate(row),
             "total_duration_ms": ms(row["tool_ms"]),
+            "wall_ms": ms(row["wall_ms"]),
             "is_upper_bound": row["gap_count"] > 0,
-            "proportion_of_total": ratio(row["tool_ms"], self.whole["tool_ms"]),
+            "proportion_of_total": ratio(row["wall_ms"], self.whole["wall_ms"]),
             "measured_count": row["measured_count"],
             "median_duration_ms": ms(median),
             "p95_duration_ms": ms(p95),

@@ -111,7 +111,7 @@ LENS = Lens(
     assemble=assemble,
     enrich=end_now,
     default_scope="week",
-    limits={"per_target": 20},
+    limits={"per_target": 20, "per_target.operations": 100, "changes": 100},
     values=changes.values,
     looks_back=True,
 )

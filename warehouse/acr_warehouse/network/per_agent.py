@@ -5,15 +5,17 @@ from contextlib import contextmanager
 
 import polars as pl
 
+from acr_sdk import timing
 from acr_warehouse.catalog.files import DAILY_SUMMARIES, RECEIPTS
 from acr_warehouse.clock import HOUR_MS, utc_day
-from acr_warehouse.engine import Session
+from acr_warehouse.engine import Session, sql_words
 from acr_warehouse.fields import SCHEMA
 from acr_warehouse.network import rules
 from acr_warehouse.network.building import Computed, members, rows_of
 from acr_warehouse.network.copies import copied_calls
 from acr_warehouse.network.schemas import AGENT_NORMS
 from acr_warehouse.steps.definition import Run
+from acr_warehouse.tables.moments import timed
 from acr_warehouse.tables.schemas import SUMMARIES_SCHEMA
 
 # The measured calls of one operation from which an agent has a norm for it.
@@ -61,16 +63,12 @@ def _calls_since(run: Run, start_ms: int) -> Iterator[tuple[Session, pl.DataFram
     warehouse = run.warehouse
     agents = members(warehouse, run.shard)
     files = [f for f in warehouse.live_files(RECEIPTS, shard=run.shard) if f.day >= utc_day(start_ms)]
-    with warehouse.engine.session() as session, warehouse.opened(files) as paths:
-        if files:
-            # Read in place, so that only the few columns in use are ever decoded.
-            stored = session.cursor.read_parquet(paths, union_by_name=True, hive_partitioning=False)
-            session.cursor.register("stored_rows", stored)
-        else:
-            session.add_frame("stored_rows", SCHEMA.to_frame())
+    needed = {*timing.FACTS, *sql_words("network_calls")}
+    rows = warehouse.read(files, SCHEMA, where=~pl.col("is_turn"), columns=[n for n in SCHEMA if n in needed])
+    with warehouse.engine.session() as session:
+        session.add_frame("calls", timed(rows))
         session.add_frame("members", agents)
         session.add_frame("copied_calls", copied_calls(warehouse, run.shard))
-        session.add_view("calls")
         session.add_table(
             "network_calls",
             start_ms=start_ms,

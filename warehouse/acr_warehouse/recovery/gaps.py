@@ -180,7 +180,7 @@ def _calls_in(warehouse: Warehouse, file: LakeFile) -> dict[str, int] | None:
     summaries = []
     if file.dataset == datasets.RECEIPTS:
         listed = warehouse.live_files(datasets.DAILY_SUMMARIES, shard=file.shard)
-        summaries = [other for other in listed if other.built_from == file.name]
+        summaries = [other for other in listed if (other.built_from or "").startswith(file.name)]
     elif file.dataset in ARCHIVED:
         with warehouse.catalog.read() as connection:
             whole = [loss.file for loss in list_losses(connection, set_aside.c.fault == INCOMPLETE)]

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import polars as pl
 
+from acr_sdk.timing import RANKS
 from acr_warehouse.fields import FIELDS
 
 
@@ -27,12 +28,45 @@ _DAY = Column("day", pl.Date(), "The UTC day on which the calls started.")
 _COUNT, _MS = pl.Int64(), pl.Float64()
 _HISTOGRAM = pl.List(pl.Struct({"bucket": pl.Int16, "calls": pl.Int64}))
 
+_CLASS = Column(
+    "time_class", pl.String(), "The kind of call: tool, unfinished, question, refusal or delegation."
+)
+
+# What `moments.py` adds to each call and turn.
+TIMES = (
+    _DAY,
+    Column("is_failure", pl.Boolean(), "It failed, timed out or partly failed."),
+    Column("is_completed", pl.Boolean(), "It succeeded or failed."),
+    _CLASS,
+    Column("span_ms", _MS, "From its start to its end."),
+    Column("measured_ms", _MS, "Tool time that was measured."),
+    Column("gap_ms", _MS, "Tool time known only as an upper bound."),
+    Column("tool_ms", _MS, "Whichever of those two it has."),
+    Column("tool_start_ms", _MS, "How long after its start the tool time began."),
+    Column("wait_ms", _MS, "The rest of its gap, uncut and unshared."),
+    Column("wait_start_ms", _MS, "How long after its start that wait began."),
+    Column("wait_kind", pl.String(), f"What was waited for: {', '.join(list(RANKS)[1:])}."),
+    Column("wall_ms", _MS, "Its share of the time in which tools ran."),
+    Column("human_ms", _MS, "Its share of the time waiting on the user."),
+    Column("probable_approval_ms", _MS, "The part of `human_ms` for which the host named no prompt."),
+    Column("overhead_ms", _MS, "Its share of the waits that were no prompt: host overhead."),
+    Column("model_ms", _MS, "A turn's share of the model's time."),
+    Column("total_ms", _MS, "All that it adds to its session's time, with the pause before it."),
+    Column("away_ms", _MS, "Its share of what a wait lasted beyond 10 minutes. It is in no total."),
+    Column("delegated_ms", _MS, "How long its subagent ran."),
+)
+CALL_TIMES = tuple(column.name for column in TIMES if column.name != "model_ms")
+TURN_TIMES = ("model_ms", "total_ms")
+# What a row claims of its session's time.
+CLAIMS = ("request_timestamp_ms", "tool_start_ms", "tool_ms", "wait_kind", "wait_start_ms", "wait_ms")
+_TYPES = schema_of((*receipt_columns("request_timestamp_ms"), *TIMES))
+
 SUMMARIES = (
     *receipt_columns("agent_id"),
     _DAY,
     *receipt_columns("host", "project", "label", "source", "category", "target_system_id", "operation"),
     *receipt_columns("status", "error_code"),
-    Column("time_class", pl.String(), "Whose time it is: tool, question, refusal, delegation or none."),
+    _CLASS,
     Column("call_count", _COUNT, "Calls."),
     Column("anomaly_count", _COUNT, "Calls flagged as anomalous."),
     Column("piped_count", _COUNT, "Shell calls whose exit status a filter hid."),
@@ -40,8 +74,11 @@ SUMMARIES = (
     Column("measured_ms", _MS, "Sum of measured tool time."),
     Column("gap_count", _COUNT, "Calls timed only by the gap between two timestamps."),
     Column("gap_ms", _MS, "Sum of tool time known only as an upper bound."),
-    Column("human_ms", _MS, "Sum of time waiting on the user."),
-    Column("probable_approval_ms", _MS, "The part of `human_ms` inferred from slow instant tools."),
+    Column("wall_ms", _MS, "Their share of the time in which tools ran."),
+    Column("human_ms", _MS, "Their share of the time waiting on the user."),
+    Column("probable_approval_ms", _MS, "The part of `human_ms` for which the host named no prompt."),
+    Column("overhead_ms", _MS, "Their share of host overhead."),
+    Column("away_ms", _MS, "What their waits lasted beyond 10 minutes."),
     Column("delegated_ms", _MS, "Sum of the time for which subagents ran."),
     Column("tokens_used", _COUNT, "Sum of the tokens that calls reported."),
     Column("attributed_tokens", _COUNT, "Sum of `tokens_used`, or else `decision_tokens`."),
@@ -66,13 +103,14 @@ SESSIONS = (
     Column("tools_ms", _MS, "Waiting time: during which at least one tool ran."),
     Column("waiting_on_you_ms", _MS, "Time waiting on the user while no tool ran."),
     Column("model_ms", _MS, "Time in which only the model worked."),
+    Column("overhead_ms", _MS, "Time in waits that were no prompt."),
     Column("total_ms", _MS, "Length of the bursts of work. Less `waiting_on_you_ms`, it is active time."),
+    Column("away_ms", _MS, "What waits lasted beyond 10 minutes. It is in no total."),
     Column(
-        "tools_reach_us", _COUNT, "When the last tool ended, in µs, so that the next day can go on from it."
+        "late_claims",
+        pl.List(pl.Struct({name: _TYPES[name] for name in CLAIMS})),
+        "The times of the day's last calls and turns, with which the next day's share any overlap.",
     ),
-    Column("calls_reach_us", _COUNT, "The same for tools and the user."),
-    Column("work_reach_us", _COUNT, "The same for tools, the user and the model."),
-    Column("burst_reach_us", _COUNT, "The same for anything."),
 )
 
 SUMMARIES_SCHEMA = schema_of(SUMMARIES)

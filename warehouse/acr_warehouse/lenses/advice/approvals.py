@@ -8,6 +8,8 @@ from acr_warehouse.lenses.totals import Totals
 _LEAST_PROMPTS, _LEAST_WAIT_MS = 3, 30_000
 # Above this share of refusals, the prompt is doing its job.
 _MOST_REFUSED = 0.2
+# Allowing all that these stand for is not advice to give.
+_MANY_PROGRAMS = ("other", "shell script", "shell loop", "source")
 _ALLOW = "If you trust it, allow it in your host's permission settings."
 _KEEP = "You often refuse it, so keep the prompt; tell the agent in its instructions what you refuse."
 
@@ -18,8 +20,7 @@ def approval_waits(evidence: Evidence, totals: Totals) -> Findings:
     calls = {(row["target_system_id"], row["operation"]): row for row in totals.operations}
     for row in evidence.rows["advice_approvals"]:
         target, operation, prompts = row["target_system_id"], row["operation"], row["prompt_count"]
-        # `other` is many programs, and allowing them all is not advice to give.
-        if prompts < _LEAST_PROMPTS or row["waited_ms"] < _LEAST_WAIT_MS or operation == "other":
+        if prompts < _LEAST_PROMPTS or row["waited_ms"] < _LEAST_WAIT_MS or operation in _MANY_PROGRAMS:
             continue
         call_count, refused = (calls[target, operation][name] for name in ("call_count", "refused_count"))
         is_needed = refused > _MOST_REFUSED * (prompts + refused)

@@ -29,7 +29,7 @@ def failing_operations(evidence: Evidence, totals: Totals) -> Findings:
             continue
         kinds = {"reported retry": reported, "inferred retry": guessed}
         retries = " and ".join(counted(n, kind) for kind, n in kinds.items() if n)
-        lost_ms = total([row["failed_ms"], row["retry_ms"]])
+        lost_ms = totals.at_most_its_time(target, operation, total([row["failed_wall_ms"], row["retry_ms"]]))
         is_upper_bound = bool(row["failed_gap_count"] or (reported and row["gap_count"]))
         tries = f"{failed:,} of {attempts:,} tries failed ({percent(failed / attempts)})"
         took = "" if lost_ms is None else f" and took {duration(lost_ms, is_upper_bound)}"

@@ -24,7 +24,7 @@ def slower_operations(evidence: Evidence, totals: Totals) -> Findings:
             f"No operation has {LEAST_CALLS} calls, nearly all measured, in this period and the last."
         )
     for change in comparison.changes():
-        if (lost_ms := _lost_ms(change)) and lost_ms >= _LEAST_LOSS_MS:
+        if (lost_ms := _lost_ms(change, totals)) and lost_ms >= _LEAST_LOSS_MS:
             is_local = change["target"].startswith("platform:")
             yield Item(
                 title=_headline(change),
@@ -53,7 +53,7 @@ def composition_change(evidence: Evidence, totals: Totals) -> Findings:
         yield NotChecked(f"No operation has {LEAST_CALLS} calls both before and after {what}.")
         return
     found = comparison.changes(as_one_claim=True)
-    found.sort(key=lambda item: -(_lost_ms(item) or 0))
+    found.sort(key=lambda item: -(_lost_ms(item, totals) or 0))
     figures = {
         "changed_at": iso(change.at_ms),
         "added": change.added,
@@ -78,15 +78,16 @@ def composition_change(evidence: Evidence, totals: Totals) -> Findings:
         figures=figures,
         target=first["target"],
         operation=first["operation"],
-        time_saved_ms=total(map(_lost_ms, found)),
+        time_saved_ms=total(_lost_ms(item, totals) for item in found),
     )
 
 
-def _lost_ms(change: Body) -> float | None:
+def _lost_ms(change: Body, totals: Totals) -> float | None:
     """What the later calls took beyond the earlier median, had each been a median one."""
     if change["verdict"] != "slower":
         return None
-    return float((change["after"] - change["before"]) * change["after_count"])
+    lost_ms = (change["after"] - change["before"]) * change["after_count"]
+    return totals.at_most_its_time(change["target"], change["operation"], lost_ms)
 
 
 def _headline(change: Body) -> str:

@@ -16,7 +16,9 @@ def assemble(evidence: Evidence) -> Body:
         "delegation": sinks.delegation(totals),
         "by_error_code": sinks.by_error_code(evidence.rows["failure_kinds"]),
         **sinks.breakdowns(evidence.rows["call_origins"], evidence.rows["friction_facets"]),
-        "retry_overhead": overhead.retries(totals, evidence.rows["inferred_retries"]),
+        "retry_overhead": overhead.retries(
+            totals, evidence.rows["inferred_retries"], has_single_calls=bool(evidence.rows["friction_facets"])
+        ),
         "chain_analysis": overhead.chains(evidence.rows["friction_chains"]),
     }
     body["not_available"] = overall.reasons_for_nulls(body)
@@ -32,7 +34,7 @@ LENS = Lens(
     ),
     assemble=assemble,
     enrich=enrich_friction,
-    limits={"top_targets": 10, "by_error_code": 10},
+    limits={"top_targets": 10, "top_targets.operations": 100, "by_error_code": 10, "delegation": 100},
     archive_note=(
         "Their counts and sums are exact and their percentiles within 1%; inferred retries, chains, "
         "transports and the callers' categories are no longer held."

@@ -68,12 +68,15 @@ def time_split(calls: Row, time: Row) -> Body:
         "total_ms": ms(whole),
         **{f"{name}_ms": ms(part) for name, part in parts.items()},
         **{f"{name}_share": ratio(part, whole) for name, part in parts.items()},
+        "host_overhead_ms": ms(time["overhead_ms"]) if calls["human_ms"] is not None else None,
+        "away_ms": ms(time.get("away_ms")),
+        "is_upper_bound": calls["gap_count"] > 0,
         "sessions_without_model_time": time.get("sessions_without_turns", 0),
     }
 
 
 def waiting_on_you(calls: Row) -> Body:
-    """Why the agent waited on the user. These are sums over calls, which can overlap."""
+    """Why the agent waited on the user. The parts are disjoint, and add up to that wait."""
     before_tools, probable = calls["before_tools_ms"], calls["probable_approval_ms"]
     return {
         "questions_ms": ms(calls["questions_ms"]),

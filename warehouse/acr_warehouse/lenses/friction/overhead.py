@@ -10,9 +10,9 @@ _LISTED = 5
 
 
 def shadow_tax(calls: Row) -> Body:
-    spent = calls["tool_ms"]
+    spent = calls["wall_ms"]
     parts = {
-        "failed_call_ms": ms(calls["failed_ms"]) if calls["failure_count"] or spent is None else 0,
+        "failed_call_ms": ms(calls["failed_wall_ms"]) if calls["failure_count"] or spent is None else 0,
         "retry_ms": ms(calls["success_retry_ms"]),
         "chain_queue_ms": ms(calls["chain_queue_ms"]),
     }
@@ -20,7 +20,7 @@ def shadow_tax(calls: Row) -> Body:
     return {**parts, "total_ms": tax, "percentage_of_wait": ratio(tax, spent)}
 
 
-def retries(totals: Totals, inferred: list[Row]) -> Body:
+def retries(totals: Totals, inferred: list[Row], *, has_single_calls: bool) -> Body:
     reported = [
         {**row, "wasted_ms": row["retry_ms"]} for row in totals.targets.values() if row["retry_count"]
     ]
@@ -35,11 +35,13 @@ def retries(totals: Totals, inferred: list[Row]) -> Body:
                 "wasted_ms": wasted,
             }
         )
+    # Retries are inferred from single calls, which an archived day no longer has.
+    guessed = count(inferred, "retry_count") if has_single_calls else None
     return {
         "explicit_retries": totals.whole["retry_count"],
-        "implicit_retries": count(inferred, "retry_count"),
+        "implicit_retries": guessed,
         "implicit_retries_are_inferred": True,
-        "total_retries": count(targets, "retry_count"),
+        "total_retries": total([totals.whole["retry_count"], guessed]),
         "total_wasted_ms": total(target["wasted_ms"] for target in targets),
         "detection_window_seconds": _RETRY_WINDOW_SECONDS,
         "top_retry_targets": ranked(targets, by="wasted_ms", name="target_system_id")[:_LISTED],

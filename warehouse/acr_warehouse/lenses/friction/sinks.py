@@ -5,6 +5,7 @@ from acr_warehouse.engine import Row
 from acr_warehouse.lenses.definition import Body, count, grouped, ms, ranked, total
 from acr_warehouse.lenses.totals import Totals
 
+_MOST_VALUES = 100
 _FACETS = {
     "transport_type": "transport",
     "activity_class": "activity_class",
@@ -16,7 +17,7 @@ _FACETS = {
 def top_targets(totals: Totals) -> list[Body]:
     """Every target, biggest sink first."""
     sinks = ({**totals.sink(name), "operations": totals.operation_sinks(name)} for name in totals.targets)
-    return ranked(sinks, by="total_duration_ms", name="target_system_id")
+    return ranked(sinks, by="wall_ms", name="target_system_id")
 
 
 def delegation(totals: Totals) -> list[Body]:
@@ -58,19 +59,25 @@ def breakdowns(origins: list[Row], facets: list[Row]) -> Body:
             {
                 column: value,
                 "interaction_count": count(rows),
-                "total_duration_ms": _tool_ms(rows),
+                **_times(rows),
                 "failure_count": count(rows, "failure_count"),
             }
             for value, rows in grouped(origins, column).items()
         ]
     for column, name in _FACETS.items():
         lists[name] = [
-            {name: value, "interaction_count": count(rows), "total_duration_ms": _tool_ms(rows)}
+            {name: value, "interaction_count": count(rows), **_times(rows)}
             for value, rows in grouped(facets, column).items()
             if value is not None
         ]
-    return {f"by_{name}": ranked(items, by="interaction_count", name=name) for name, items in lists.items()}
+    return {
+        f"by_{name}": ranked(items, by="interaction_count", name=name)[:_MOST_VALUES]
+        for name, items in lists.items()
+    }
 
 
-def _tool_ms(rows: list[Row]) -> float | None:
-    return total(row["tool_ms"] for row in rows)
+def _times(rows: list[Row]) -> Body:
+    return {
+        "total_duration_ms": total(row["tool_ms"] for row in rows),
+        "wall_ms": total(row["wall_ms"] for row in rows),
+    }

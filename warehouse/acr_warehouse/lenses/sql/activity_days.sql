@@ -7,6 +7,7 @@ with steps as (
         count_if(is_failure) as failure_count,
         count_if(is_completed) as completed_count,
         sum(tool_ms) as tool_ms,
+        sum(wall_ms) as wall_ms,
         count(gap_ms) as gap_count
     from calls
     group by all
@@ -17,7 +18,7 @@ days as (
     from steps
     union all by name
     select
-        agent_id, day, call_count, gap_count,
+        agent_id, day, call_count, gap_count, wall_ms,
         call_count * is_failure_status(status)::integer as failure_count,
         call_count * is_completed_status(status)::integer as completed_count,
         coalesce(measured_ms + gap_ms, measured_ms, gap_ms) as tool_ms
@@ -31,6 +32,7 @@ select
     sum(failure_count)::bigint as failure_count,
     sum(completed_count)::bigint as completed_count,
     sum(tool_ms) as tool_ms,
+    sum(wall_ms) as wall_ms,
     sum(gap_count) > 0 as is_upper_bound
 from days
 group by all

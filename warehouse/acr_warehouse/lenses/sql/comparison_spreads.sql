@@ -7,10 +7,10 @@ with blocks as (
         session_id, request_timestamp_ms // if(session_id is null, 3600000, 86400000) as stretch,
         count(*)::double as completed,
         count_if(is_failure)::double as failed,
-        count(measured_ms) as measured,
+        count(log_ms) as measured,
         sum(log_ms) as log_sum,
         sum(log_ms * log_ms) as log_squares
-    from (select *, if(measured_ms < 1, 0, ln(measured_ms)) as log_ms from all_calls)
+    from (select *, case when time_class = 'tool' then if(measured_ms < 1, 0, ln(measured_ms)) end as log_ms from all_calls)
     join cuts using (agent_id)
     where request_timestamp_ms >= from_ms and is_completed and operation is distinct from 'other'
     group by all

@@ -5,9 +5,9 @@ select
     count(*) as call_count,
     count_if(is_completed) as completed_count,
     count_if(is_failure) as failure_count,
-    count(measured_ms) as measured_count,
-    count(gap_ms) as gap_count,
-    quantile_disc(measured_ms, 0.5) as median_ms
+    count(measured_ms) filter (time_class = 'tool') as measured_count,
+    count(gap_ms) filter (time_class = 'tool') as gap_count,
+    quantile_disc(measured_ms, 0.5) filter (time_class = 'tool') as median_ms
 from all_calls
 join cuts using (agent_id)
 where request_timestamp_ms >= from_ms

@@ -2,7 +2,7 @@
 -- operations, that has enough measured calls. Gaps hold the user's time, so they take no part.
 select
     t.agent_id, t.target_system_id, t.operation,
-    call_count as interaction_count, measured_count, failure_count, anomaly_count,
+    call_count as interaction_count, timed_count as measured_count, failure_count, anomaly_count,
     measured[1] as median_duration_ms,
     round(stddev_ms, 3) as stddev_duration_ms,
     round(stddev_ms / nullif(median_duration_ms, 0), 6) as coefficient_of_variation,
@@ -11,5 +11,5 @@ from totals as t
 join latency as l
     on t.agent_id = l.agent_id and t.target_system_id = l.target_system_id and t.level = l.level
     and t.operation is not distinct from l.operation
-where measured_count >= $least_measured and (t.level = 'target' or t.operation <> 'other')
+where timed_count >= $least_measured and (t.level = 'target' or t.operation <> 'other')
 order by t.agent_id, interaction_count desc, t.target_system_id, t.operation nulls first

@@ -5,7 +5,7 @@ with hosts as (
         count(*) as total_receipts,
         count_if(is_failure) as total_failed_receipts,
         count_if(is_failure and error_code is not null) as failed_receipts_with_error_code,
-        count_if(time_class = 'tool') as tool_receipts,
+        count_if(time_class in ('tool', 'unfinished')) as tool_receipts,
         count(measured_ms) as receipts_with_measured_duration,
         count(tool_ms) as receipts_with_any_duration,
         count_if(status <> 'unknown') as receipts_with_known_outcome,

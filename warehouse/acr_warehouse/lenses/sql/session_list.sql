@@ -7,7 +7,8 @@ with operations as (
         count_if(is_failure) as failure_count,
         count(gap_ms) as gap_count,
         count(human_ms) as human_count,
-        round(sum(tool_ms), 3) as tool_ms,
+        sum(tool_ms) as tool_ms,
+        round(sum(wall_ms), 3) as wall_ms,
         min(request_timestamp_ms) as started_ms,
         max(request_timestamp_ms + coalesce(span_ms, 0))::bigint as ended_ms
     from calls
@@ -23,7 +24,7 @@ sessions as (
         sum(human_count) > 0 as shows_waiting,
         min(started_ms) as started_ms,
         max(ended_ms) as ended_ms,
-        min({'less_ms': -tool_ms, 'target': target_system_id, 'operation': operation})
+        min({'less_ms': -wall_ms, 'target': target_system_id, 'operation': operation, 'tool_ms': tool_ms})
             filter (tool_ms is not null) as sink
     from operations
     group by all
@@ -45,14 +46,16 @@ times as (
         sum(model_ms) as model_ms,
         sum(waiting_on_you_ms) as waiting_on_you_ms,
         sum(total_ms) as total_ms,
-        active_time(sum(total_ms), sum(waiting_on_you_ms)) as active_ms
+        sum(away_ms) as away_ms
     from daily_sessions
     group by all
 )
 
 select
     s.* exclude (sink),
-    sink.target as sink_target, sink.operation as sink_operation, -sink.less_ms as sink_ms,
+    sink.target as sink_target, sink.operation as sink_operation, sink.tool_ms as sink_ms,
+    -sink.less_ms as sink_wall_ms,
+    total_ms - waiting_on_you_ms as active_ms,
     t.* exclude (agent_id, session_id, turn_tokens),
     subagent_count,
     coalesce(turn_tokens + call_tokens, turn_tokens, call_tokens)::bigint as tokens_used

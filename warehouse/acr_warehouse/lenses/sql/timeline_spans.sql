@@ -3,7 +3,7 @@ with spans as (
     select
         agent_id, false as is_turn, request_timestamp_ms, receipt_id, subagent_id, span_ms, tool_ms, human_ms,
         measured_ms is not null as is_measured, time_class, target_system_id as target, operation, status,
-        error_code
+        error_code, tool_start_ms, wall_ms, wait_start_ms, wait_ms, wait_kind, away_ms
     from calls
     union all by name
     select

@@ -1,18 +1,17 @@
 -- Grain: one row for each agent, session, UTC day, host, project, label and source (null for turns).
--- `session_spans.py` has already counted parallel work once, so these are plain sums.
+-- Each moment has one owner already, so these are plain sums.
 select
     agent_id, day, session_id, host, project, label, source,
     count(*) - count_if(is_turn)::bigint as call_count,
     count_if(is_turn)::bigint as turn_count,
-    sum(tokens_used)::bigint as tokens_used,
-    sum(cache_read_tokens)::bigint as cache_read_tokens,
-    sum(tools_us) / 1000 as tools_ms,
-    sum(calls_us - tools_us) / 1000 as waiting_on_you_ms,
-    sum(work_us - calls_us) / 1000 as model_ms,
-    sum(burst_us) / 1000 as total_ms,
-    max(tool_end) as tools_reach_us,
-    max(call_end) as calls_reach_us,
-    max(work_end) as work_reach_us,
-    max(burst_end) as burst_reach_us
-from session_spans
+    -- A call's own tokens are in `call_tallies`.
+    sum(if(is_turn, stored_rows.tokens_used, null))::bigint as tokens_used,
+    sum(if(is_turn, stored_rows.cache_read_tokens, null))::bigint as cache_read_tokens,
+    coalesce(sum(wall_ms), 0) as tools_ms,
+    coalesce(sum(human_ms), 0) as waiting_on_you_ms,
+    coalesce(sum(stored_rows.model_ms), 0) as model_ms,
+    coalesce(sum(stored_rows.overhead_ms), 0) as overhead_ms,
+    sum(total_ms) as total_ms,
+    sum(away_ms) as away_ms
+from stored_rows
 group by all

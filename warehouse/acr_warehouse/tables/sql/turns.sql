@@ -11,6 +11,8 @@ select
     project,
     label,
     tokens_used,
-    cache_read_tokens
+    cache_read_tokens,
+    model_ms,
+    total_ms
 from stored_rows
 where is_turn

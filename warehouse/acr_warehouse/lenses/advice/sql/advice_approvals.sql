@@ -1,12 +1,18 @@
 -- Grain: one row for each agent, target and operation that waited for an approval.
--- Hooks and the host take a moment around any measured call, so only a longer wait is a prompt.
+-- One prompt that holds up a batch is one prompt, and a wait that passed in other work is none: each call
+-- counts by the part of its wait that it owns.
+with waits as (
+    select *, (human_ms + away_ms) / wait_ms as part, least(wait_ms, longest_wait_ms()) as length_ms
+    from calls
+    where wait_kind in ('approval', 'probable_approval') and human_ms > 0
+)
+
 select
     agent_id, target_system_id, operation,
-    count(*) as prompt_count,
+    round(sum(part))::bigint as prompt_count,
     count(probable_approval_ms) > 0 as is_probable,
     sum(human_ms) as waited_ms,
-    quantile_disc(human_ms, 0.5) as median_ms,
-    max(human_ms) as longest_ms
-from calls
-where time_class = 'tool' and (human_ms > instant_limit_ms() or probable_approval_ms is not null)
+    quantile_disc(length_ms, 0.5) as median_ms,
+    max(length_ms) as longest_ms
+from waits
 group by all

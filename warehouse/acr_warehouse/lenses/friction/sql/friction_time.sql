@@ -11,7 +11,8 @@ with sessions as (
         sum(waiting_on_you_ms) as waiting_on_you_ms,
         sum(model_ms) as model_ms,
         sum(total_ms) as total_ms,
-        active_time(sum(total_ms), sum(waiting_on_you_ms)) as active_ms
+        sum(overhead_ms) as overhead_ms,
+        sum(away_ms) as away_ms
     from (select * from daily_sessions union all by name select * from archived_sessions)
     group by all
 )
@@ -25,7 +26,9 @@ select
     sum(waiting_on_you_ms) filter (call_count > 0) as waiting_on_you_ms,
     sum(model_ms) filter (call_count > 0) as model_ms,
     sum(total_ms) filter (call_count > 0) as total_ms,
-    sum(active_ms) filter (call_count > 0) as active_ms,
+    sum(overhead_ms) filter (call_count > 0) as overhead_ms,
+    sum(away_ms) filter (call_count > 0) as away_ms,
+    sum(sessions.total_ms - sessions.waiting_on_you_ms) filter (call_count > 0) as active_ms,
     sum(tokens_used)::bigint as tokens_used,
     sum(cache_read_tokens)::bigint as cache_read_tokens
 from sessions
