@@ -2,6 +2,7 @@
 
 import socket
 from collections.abc import Iterator
+from datetime import datetime
 from importlib import metadata
 from typing import Any
 from urllib.parse import urlsplit
@@ -64,9 +65,19 @@ def _server_side(connection: Connection) -> Iterator[Finding]:
         True,
         f"{'Embedded' if is_embedded else 'Remote'}, version {health.get('version', 'unknown')}.",
     )
+    yield from _clock(health)
     yield from _recovery(connection)
     yield _access(connection)
     yield _pipeline(health, is_embedded=is_embedded, was_running=was_running)
+
+
+def _clock(health: dict[str, Any]) -> Iterator[Finding]:
+    if timestamp := health.get("timestamp"):
+        lead_ms = now_ms() - datetime.fromisoformat(timestamp).timestamp() * 1000
+        if abs(lead_ms) > 60_000:
+            way = "ahead of" if lead_ms > 0 else "behind"
+            detail = f"It is {abs(lead_ms) / 60_000:,.0f} min {way} the server's, and calls carry its time."
+            yield Finding("Clock", False, detail, "Set this machine's clock, or tell the server's operator.")
 
 
 def _recovery(connection: Connection) -> Iterator[Finding]:
@@ -78,7 +89,8 @@ def _recovery(connection: Connection) -> Iterator[Finding]:
             at_ms = int(read_note(db, RECOVERED_NOTE) or 0)
         missing = server_storage(connection)["missing"]
     except ACRError as error:
-        yield Finding("Recovery", False, str(error), "acr flush")
+        if not isinstance(error, APIError) or error.status >= 500:  # `_access` words a refusal.
+            yield Finding("Recovery", False, str(error), "acr flush")
         return
     if missing:
         yield Finding("Recovery", False, missing["note"], missing["action"])
@@ -105,6 +117,8 @@ def _access(connection: Connection) -> Finding:
     except ACRError as error:
         fixes = {
             "LENS_DEGRADED": "Restore that file from a backup; see Recovery on the operations page.",
+            "EVICTED": "Ask the server's operator. Calls wait on this machine meanwhile.",
+            "SHUT_OUT": "Use the identity.json of the machine that rotated the key. Calls wait meanwhile.",
             "CONFLICT": "`acr agent delete` clears this machine's copy; `acr init` makes a new agent.",
         }
         fix = fixes.get(error.code) if isinstance(error, APIError) else None

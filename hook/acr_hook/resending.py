@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING, Any
 from acr_hook.database import read_note, transaction, write_note
 from acr_hook.percall.files import note_fault, now_ms
 from acr_hook.percall.policy import path_key
-from acr_hook.settings import edit_settings, load_settings, server_key
 from acr_sdk.connection import Connection
 from acr_sdk.errors import APIError
 from acr_sdk.identity import edit_identity, read_identity
@@ -31,6 +30,8 @@ def catch_up(connection: Connection, db: sqlite3.Connection) -> bool:
     # A revision only rises, unless the whole server was restored to an earlier time.
     if state == noted and storage["revision"] >= int(read_note(db, f"revision:{_key(connection)}") or 0):
         return False
+    from acr_hook.settings import edit_settings, load_settings
+
     home, is_lost = connection.home, noted is not None
     identity = read_identity(connection.identity_path)
     is_own = identity is not None and identity.agent_id == connection.agent_id
@@ -110,6 +111,11 @@ def server_storage(connection: Connection) -> dict[str, Any]:
     if isinstance(reply, dict) and "epoch" in reply:
         return reply
     return {"epoch": "", "revision": 0, "missing": None}
+
+
+def server_key(url: str | None) -> str:
+    """A URL can hold a key, before its "@"."""
+    return url.rpartition("@")[2].rpartition("//")[2].lower() if url else "embedded"
 
 
 def _key(connection: Connection) -> str:

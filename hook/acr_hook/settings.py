@@ -62,11 +62,6 @@ def edit_settings(home: Path) -> Iterator[Settings]:
         write_record(home / SETTINGS_NAME, SETTINGS_FORMAT, msgspec.to_builtins(settings))
 
 
-def server_key(url: str | None) -> str:
-    """A URL can hold a key, before its "@"."""
-    return url.rpartition("@")[2].rpartition("//")[2].lower() if url else "embedded"
-
-
 def folder_keys(folder: Path) -> set[str]:
     """A host may report a folder through a symbolic link or without it."""
     folder = folder.expanduser()

@@ -9,7 +9,8 @@ from acr_hook.percall.files import now_ms
 from acr_hook.percall.lean import digest, mapping, setting
 from acr_hook.percall.policy import folder_marks
 from acr_hook.records import Call, Turn
-from acr_hook.settings import edit_settings, load_policy, load_settings, server_key
+from acr_hook.resending import server_key
+from acr_hook.settings import edit_settings, load_policy, load_settings
 from acr_hook.store import Batch, decode_batch, enqueue
 from acr_hook.wire import wire_receipt, wire_turn
 from acr_sdk.connection import Connection

@@ -3,13 +3,13 @@
 import sqlite3
 from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from acr_hook import database, spool
 from acr_hook.database import read_note, write_note
 from acr_hook.percall.files import now_ms
-from acr_hook.resending import catch_up, note_sent
-from acr_hook.settings import load_settings, server_key
+from acr_hook.resending import catch_up, note_sent, server_key
 from acr_sdk.errors import ACRError, APIError, UnreachableError
 
 if TYPE_CHECKING:
@@ -29,7 +29,11 @@ class FlushResult:
 def flush(connection: "Connection") -> FlushResult:
     """Raises an ACRError if the server cannot take everything now. What it has not taken is kept."""
     home = connection.home
-    if not (spool.segments(home) or (home / database.FILE_NAME).exists() or load_settings(home).ledger_of):
+    if any(home.glob(f"unsent/{connection.destination}/*")):
+        from acr_sdk.outbox import outbox_for
+
+        outbox_for(connection).flush()  # What a program left unsent may have no next client to send it.
+    if not (spool.segments(home) or (home / database.FILE_NAME).exists() or _had_ledger(home)):
         return FlushResult()
     with database.open_ledger(home) as db:
         unread = 0
@@ -68,6 +72,12 @@ def _send(connection: "Connection", db: sqlite3.Connection) -> tuple[int, int]:
     with suppress(ACRError):  # Everything is acknowledged, and the next run can say so.
         note_sent(connection, db)
     return counts
+
+
+def _had_ledger(home: Path) -> bool:
+    from acr_hook.settings import load_settings
+
+    return load_settings(home).ledger_of is not None
 
 
 def _has_queue(db: sqlite3.Connection) -> bool:

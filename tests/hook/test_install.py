@@ -29,7 +29,8 @@ def path():
 def test_init_status_and_remove_as_typed(home, path):
     said = run("acr-hook", "init").stdout
     assert set(settings_of()["hooks"]) == {
-        *("PreToolUse", "PostToolUse", "PostToolUseFailure", "SessionStart", "SessionEnd")
+        *("PreToolUse", "PermissionRequest", "PostToolUse", "PostToolUseFailure"),
+        *("SessionStart", "SessionEnd"),
     }
     assert json.loads((home / "identity.json").read_text())["agent_id"].startswith("acr_")
     assert not (home / "server.json").exists()
@@ -219,7 +220,7 @@ def test_init_replaces_the_entries_of_an_earlier_installation(home, path):
     write(path, {"hooks": {name: [entry] for name, entry in old.items()}})
     install(home)
     assert "/gone" not in path.read_text()
-    assert [len(entries) for entries in settings_of()["hooks"].values()] == [1] * 5
+    assert [len(entries) for entries in settings_of()["hooks"].values()] == [1] * 6
 
 
 def test_paths_with_spaces_and_quotes_work_without_acr_home_in_the_hosts_environment(tmp_path, monkeypatch):

@@ -2,13 +2,14 @@
 
 import json
 import shutil
+import sys
 
 import pytest
 
 from acr_hook.host import host_named
 from acr_sdk.local_server import stop_server
 from tests.hook.support import T0, call, hook_saw, hooked_call, stamp, transcript, write
-from tests.support.environment import acr
+from tests.support.environment import acr, run
 from tests.support.receipts import DAY, now
 
 
@@ -69,6 +70,12 @@ def test_recovery_imports_no_history_that_was_declined(home):
     hooked_call(home, "a", now() - 1000, 10, session="s2")
     assert counted() == 1
     lose(home, "catalog.db*", "lake")
+    assert counted() == 1
+
+
+def test_a_report_counts_what_a_killed_program_left_unsent(home, server):
+    logged = "ACRClient().log_interaction(target_system_id='mcp:db', status='success')"
+    run(sys.executable, "-c", f"import os; from acr_sdk import ACRClient; {logged}; os._exit(0)")
     assert counted() == 1
 
 

@@ -34,7 +34,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     from acr_cli.history import describe_import
-    from acr_hook.importer import import_transcripts
+    from acr_hook.importer import PartialImportError, import_transcripts
     from acr_hook.install import install
 
     if arguments.history and arguments.no_import:
@@ -44,22 +44,25 @@ def run(arguments: argparse.Namespace) -> int:
     home = acr_home()
     if arguments.server:
         _join(home, None if arguments.server == _EMBEDDED else arguments.server.strip().rstrip("/"))
-    refusal = None
+    troubles = []
     try:
         print("\n".join(install(home, residue=arguments.residue)), end="\n\n", flush=True)
     except ACRError as error:
-        refusal = error  # History does not depend on the hooks.
+        troubles.append(str(error))  # History does not depend on the hooks.
 
     connection = Connection()
     # Past sessions leave this machine only when the user asks for it.
     if arguments.history or not (arguments.no_import or connection.remote_url):
-        result = import_transcripts(connection, progress=sys.stderr.isatty(), again=arguments.history)
-        print(describe_import(result), end="\n\n", flush=True)
+        try:
+            result = import_transcripts(connection, progress=sys.stderr.isatty(), again=arguments.history)
+            print(describe_import(result), end="\n\n", flush=True)
+        except PartialImportError as error:
+            troubles.append(str(error))
     elif not arguments.no_import:
         print("Past sessions stay on this machine; `acr init --history` sends them.", end="\n\n")
     _first_report(connection)
-    if refusal:
-        raise refusal
+    if troubles:
+        raise ACRError("\n".join(troubles))
     return 0
 
 
@@ -68,7 +71,6 @@ def _join(home: Path, url: str | None) -> None:
     from acr_hook.percall.files import now_ms
     from acr_hook.sharing import share_from
     from acr_hook.shipper import flush
-    from acr_sdk.outbox import outbox_for
 
     if os.environ.get("ACR_API_URL"):
         raise ACRError("ACR_API_URL is set, and would override --server. Unset it first.")
@@ -78,10 +80,12 @@ def _join(home: Path, url: str | None) -> None:
         # What was captured so far belongs to the server before. One that is left may be gone.
         with suppress(ACRError) if before.remote_url else nullcontext():
             flush(before)
-        outbox_for(before).flush()
     if url:
         after = Connection(url, home=home)
-        after.agent_request("GET", "")
+        if os.environ.get("ACR_ENROLMENT_TOKEN") and not os.environ.get("ACR_API_KEY"):
+            after.register({})  # Also with a key in hand: this binds the agent to its member's token.
+        else:
+            after.agent_request("GET", "")
         if is_move:
             share_from(after, now_ms())
     with edit_identity(before.identity_path) as identity:
