@@ -25,6 +25,7 @@ Record = Call | Turn
 _ROWS_PER_INSERT = 200
 # Hooks from a plugin and from settings report one event this close together.
 _ECHO_MS = 2000
+_RUNNING_MS = 3_600_000
 _START = attrgetter("start")
 
 
@@ -116,7 +117,10 @@ class Namesakes:
         unmarked = [(kept.start, kept.id) for kept in family if kept.mark is None and kept.id != shared]
         if first.mark is None and first.is_in(origin):
             insort(unmarked, (first.start, shared))
-        if not unmarked:
+        # A call that is still running may not be in the transcript yet, and must not claim an earlier one.
+        last = max(arrival.end or arrival.start + _RUNNING_MS for arrival in arrivals)
+        running = {kept.id for kept in family if kept.end is None and 0 < kept.start - last < _RUNNING_MS}
+        if not (unmarked := [kept for kept in unmarked if kept[1] not in running]):
             return
         unknown = {one.mark: one for one in reversed(arrivals) if len(family) < 2 or not self._known_as(one)}
         for arrival, kept_id in _nearest(sorted(unknown.values(), key=_START), unmarked):
@@ -135,17 +139,15 @@ class Namesakes:
         is_alike = first.mark >> OCCASION_BITS == (record.mark or 0) >> OCCASION_BITS
         if first.start == record.start and (is_alike or not record.is_id_loose):
             return True
-        # A subagent's message can be relayed in part. One thread writes one message at a time.
         kept = self.new.get(record.id) or self.stored(record.origin.session).get(record.id)
+        if kept and (kept.mark == record.mark or (kept.mark is None and kept.start == record.start)):
+            return True  # A call and a turn with one id share a row of `first_copies`.
+        # A subagent's message can be relayed in part. One thread writes one message at a time.
         if type(kept) is not Turn or type(record) is not Turn:
             return False
-        is_same_thread = (kept.origin.session, kept.origin.subagent) == (
-            record.origin.session,
-            record.origin.subagent,
-        )
-        return is_same_thread and (
-            kept.end == record.end or kept.start < record.end > record.start < kept.end
-        )
+        ours, theirs = record.origin, kept.origin
+        overlaps = kept.end == record.end or (kept.start < record.end and record.start < kept.end)
+        return overlaps and (ours.session, ours.subagent) == (theirs.session, theirs.subagent)
 
     def _known_as(self, record: Record) -> str | None:
         return next((first.same_as for alias in _aliases(record) if (first := self.firsts.get(alias))), None)

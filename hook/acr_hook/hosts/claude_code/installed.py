@@ -60,7 +60,7 @@ def shell_timeout(project: str) -> int:
 
 def _as_in_tool_names(server: str) -> str:
     """A declared name has to meet the target that `describe_tool` reads from `mcp__server__tool`."""
-    replaced = r"[^A-Za-z0-9_:-]" if server.startswith("plugin:") else r"[^A-Za-z0-9_-]"
+    replaced = r"[^\w:-]" if server.startswith("plugin:") else r"[^\w-]"
     return re.sub(replaced, "_", server).partition("__")[0]
 
 
