@@ -6,11 +6,13 @@ import shutil
 import httpx
 import pytest
 
+from acr_api import auth
+from acr_api.routes.account import rotate_key
 from acr_sdk import ACRClient, signing
 from acr_sdk.links import link
 from tests.network.support import TWO_SHARDS, calls, inbox, quiet_days, report_anomalies
 from tests.support.environment import acr
-from tests.support.receipts import HOUR, MINUTE
+from tests.support.receipts import HOUR, MINUTE, receipt
 from tests.support.server import Agent, running_server
 
 SHARED, OPERATOR = "the-shared-token", "an-operator-key-for-tests"
@@ -56,6 +58,8 @@ def test_a_stranger_reads_nothing_of_the_members(team):
     paths = [path for path, item in team.get("/openapi.json")["paths"].items() if "get" in item]
     assert {path for path in paths if team.http.get(path).status_code != 401} == OPEN_TO_ALL
     assert team.http.post("/v1/composition/check", json={"composition": {}}).status_code == 401
+    assert team.get("/health")["last_data_observed_at"] is None
+    assert member.get("/health")["last_data_observed_at"]
     assert Agent(team.http, None, SHARED).request("GET", STATUS).status_code == 401
 
     answer = member.request("GET", "/v1/threats/active")
@@ -140,6 +144,20 @@ def test_an_evicted_agent_stays_out_until_it_is_readmitted(team):
     acr("operator", "readmit", agent.id)
     back = Agent(team.http, agent.id, register(team, "", agent.key_pair).json()["api_key"])
     assert back.get("friction", scope="week")["summary"]["total_interactions"] == 3
+
+
+def test_a_write_that_races_a_rotation_does_not_keep_the_old_key_good(team, monkeypatch):
+    agent, look_up = join(team, SHARED), auth.key_owner
+
+    def overtaken(request, server):
+        monkeypatch.setattr(auth, "key_owner", look_up)
+        owner = look_up(request, server)
+        rotate_key(owner, server, request)
+        return owner
+
+    monkeypatch.setattr(auth, "key_owner", overtaken)
+    sent = [agent.request("POST", "/api/v1/receipts", json=receipt()).status_code for _ in range(2)]
+    assert sent == [201, 401]
 
 
 def test_rotation_shuts_out_a_copied_identity_with_its_links_and_cookies(team, home):

@@ -43,7 +43,8 @@ def revoke_token(connection: sa.Connection, name: str) -> list[str] | None:
 def member_of_token(connection: sa.Connection, token: str) -> str | None:
     """Holds the member's row, so that no agent joins while its token is being revoked."""
     query = sa.select(members.c.name).where(members.c.token_hash == hash_key(token))
-    return connection.scalar(query.with_for_update(read=True))
+    name: str | None = connection.scalar(query.with_for_update(read=True))
+    return name
 
 
 def has_member_tokens(connection: sa.Connection) -> bool:
