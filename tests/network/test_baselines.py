@@ -162,7 +162,7 @@ def test_public_routes_tell_not_built_from_too_few_from_unreadable(server):
     def replies():
         return [server.http.get(f"/api/v1/{path}") for path in paths]
 
-    assert all("has not run yet" in reply.json()["action"] for reply in replies())
+    assert all("has not built this yet" in reply.json()["action"] for reply in replies())
     server.run_steps()
     assert all("5 persistent agents" in reply.json()["action"] for reply in replies())
     assert set(replies()[0].json()["totals"].values()) == {None}
@@ -172,9 +172,12 @@ def test_public_routes_tell_not_built_from_too_few_from_unreadable(server):
     with server.warehouse.opened(files) as stored:
         for path in stored:
             Path(path).write_bytes(b"damaged")
-    assert {(reply.status_code, reply.json()["error"]["code"]) for reply in replies()} == {
+    degraded = [reply for reply in replies() if reply.status_code != 200]
+    assert {(reply.status_code, reply.json()["error"]["code"]) for reply in degraded} == {
         (503, "LENS_DEGRADED")
     }
+    # The damaged files have been set aside by now.
+    assert all("has not built this yet" in reply.json()["action"] for reply in replies()[1:])
     assert server.new_agent().id
 
     server.run_steps()

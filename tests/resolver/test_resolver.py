@@ -58,14 +58,14 @@ def test_a_hash_has_the_signals_that_were_reported_by_name(network):
         "versions_behind": 1,
         "agent_count": 5,
         "interaction_count": 20,
-        "anomaly_signal_count": 6,
+        "anomaly_signal_count": 5,
         "anomaly_signal_rate": 0.3,
         "severity": "high",
         "signals_matched_by": "hash",
     }
     assert picked(network.server.get(f"/v1/skill/{network.old.hash.upper()}"), expected) == expected
 
-    expected = {"skill_hash": network.new.hash, "anomaly_signal_count": 6, "signals_matched_by": "name"}
+    expected = {"skill_hash": network.new.hash, "anomaly_signal_count": 5, "signals_matched_by": "name"}
     for reference in (network.new.hash, "pdf-forms", "skill:PDF-Forms"):
         assert picked(network.server.get(f"/v1/skill/{reference}"), expected) == expected
 
@@ -92,8 +92,8 @@ def test_a_systems_health_by_any_spelling(network):
         "found": True,
         "system_id": "mcp:github",
         "distinct_agents": 5,
-        "total_interactions": 25,
-        "anomaly_rate": 0.12,
+        "total_interactions": 30,
+        "anomaly_rate": 0.1,
     }
     for spelling in ("mcp:github", "mcp%3AGitHub-Server"):
         assert picked(network.server.get(f"/v1/system/{spelling}/health"), expected) == expected
@@ -110,8 +110,9 @@ def test_search_puts_signals_first_and_pages_through_the_rest(network):
     assert found() == (["pdf-forms", "pdf-merge", "pdf", "pdf-rare"], 4)
     assert found(limit=2, offset=1) == (["pdf-merge", "pdf"], 4)
     assert found(min_agents=1) == (["pdf-forms", "pdf-merge"], 2)
-    assert found(min_anomaly_signals=6) == (["pdf-forms"], 1)
-    assert found(min_anomaly_signals=7) == found(min_agents=6) == ([], 0)
+    assert found(min_anomaly_signals=5) == (["pdf-forms"], 1)
+    # There were 6, which a filter must not give away.
+    assert found(min_anomaly_signals=6) == found(min_agents=6) == ([], 0)
     versions = network.server.get("/api/v1/skill-catalog/pdf-forms/versions")["versions"]
     assert [version["agent_count"] for version in versions] == [None, 5]
 

@@ -20,7 +20,11 @@ OPERATOR_KEY = "an-operator-key-for-tests"
 # These go first, so that the pipeline and the lenses read what they stored.
 WRITES = {"POST /api/v1/receipts", "POST /api/v1/composition/update", "POST /v1/traces", "POST /v1/logs"}
 # These end the key that they are called with.
-FINAL = {"DELETE /api/v1/agent/{agent_id}", "POST /api/v1/agent/{agent_id}/keys/rotate"}
+FINAL = {
+    "DELETE /api/v1/agent/{agent_id}",
+    "POST /api/v1/agent/{agent_id}/keys/rotate",
+    "POST /api/v1/operator/agents/{agent_id}/eviction",
+}
 
 
 def test_no_generated_request_gets_a_server_error(server, agent, monkeypatch):

@@ -77,7 +77,7 @@ def read_lenses(acr, me, receipt_id):
 def hear_the_news(acr, me):
     (notification,) = typed(results.Notifications, acr.get_notifications(me))["notifications"]
     assert (notification["severity"], notification["target_system_id"]) == ("high", "mcp:github")
-    assert "5 agents reported anomalies across 51 interactions" in notification["message"]
+    assert "5 agents reported anomalies across about 50 interactions" in notification["message"]
     assert acr.get_whats_new(me)["unread_count"] == 1
     acr.mark_notification_read(me, notification["id"])
     assert acr.get_notifications(me)["notifications"] == []

@@ -112,10 +112,15 @@ def subscriptions_of(connection: sa.Connection, agent_id: str) -> list[Subscript
 
 
 def subscribers(connection: sa.Connection, target: str, hashes: Collection[str]) -> list[Subscription]:
-    """The subscriptions that name the target, or one of its hashes. A host replaces a server's dots."""
-    declared = sa.func.replace(_COLUMN.target, ".", "_") if target.startswith("mcp:") else _COLUMN.target
+    """The subscriptions that name the target, or one of its hashes."""
+    is_named = _COLUMN.target == target
+    if target.startswith("mcp:"):
+        # A host replaces the punctuation in a server's name, and so lacks the mark that stands for it.
+        declared = sa.func.replace(sa.func.replace(_COLUMN.target, ".", "_"), ":", "_")
+        called = host_spelling(target).replace(":", "_")
+        is_named = (declared == called) | declared.startswith(f"{called}~", autoescape=True)
     tests = [
-        declared == host_spelling(target),
+        is_named,
         *(_COLUMN.skill_hash.in_(chunk) for chunk in in_chunks(hashes)),
     ]
     found = [Subscription(*row) for test in tests for row in connection.execute(_ALL.where(test))]

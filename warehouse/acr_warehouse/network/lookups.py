@@ -20,7 +20,7 @@ from acr_warehouse.warehouse import Warehouse
 
 # Four runs in a row have then been missed.
 _STALE_MS = HOUR_MS
-_NOT_BUILT = "The pipeline has not run yet. It starts by itself; `acr pipeline run` runs it now."
+_NOT_BUILT = "The pipeline has not built this yet. It starts by itself; `acr pipeline run` runs it now."
 _BATCH_SECONDS = 10
 
 

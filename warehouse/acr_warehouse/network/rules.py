@@ -17,7 +17,7 @@ SIGNAL_INTERACTIONS = 20
 # The same thing for everybody who calls it, which one agent's shell and another's are not.
 SHARED_PATTERN = "^(mcp|api|skill):"
 # Stands for many targets, such as those beyond an agent's cap, so nothing is said about it.
-CATCH_ALL_PATTERN = "^[a-z_]+:(other|unknown)$"
+CATCH_ALL_PATTERN = "^[a-z_]+:(other|unknown|unknown-tool)$"
 
 REPORTED, LATENCY, FAILURES = "reported", "latency", "failures"
 
