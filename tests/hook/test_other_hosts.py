@@ -215,3 +215,61 @@ def test_geminis_events_have_no_ids_and_still_count_once(home, ships_between):
     assert run_import(again=True).new_calls == 0
     body = friction()
     assert (outcomes(body), body["summary"]["total_wait_time_ms"]) == ({"success": 2}, 5000)
+
+
+def wrapped(output):
+    return f"<untrusted_context>\n{output}\n</untrusted_context>"
+
+
+def test_geminis_wrapped_results_and_denials(home):
+    results = [
+        wrapped("Command was automatically cancelled because it exceeded the timeout of 5.0 minutes"),
+        wrapped("Command was cancelled by user before it could complete."),
+        wrapped("Output: no\nExit Code: 2\nProcess Group PGID: 7"),
+        wrapped("Output: a log says\nExit Code: 3\nand goes on\nProcess Group PGID: 7"),
+        wrapped("Output: (empty)\nExit Code: 1"),
+        "",
+    ]
+    messages = [gemini_message(f"m{at}", 100 * at, output) for at, output in enumerate(results)]
+    messages[4]["toolCalls"][0]["args"] = {"command": "grep x f"}
+    denial = [{"functionResponse": {"response": {"error": "Tool execution denied by policy."}}}]
+    messages[5]["toolCalls"][0].update(status="error", result=denial)
+    messages[5]["tokens"] = {"input": 100, "cached": 40, "output": 10, "thoughts": 5, "tool": 7}
+    chat(jsonl([HEADER, *messages]))
+    run_import()
+    body = friction()
+    assert outcomes(body) == {"timeout": 1, "interrupted": 1, "failure": 1, "success": 2, "refused": 1}
+    assert not body["time_split"]["waiting_on_you_ms"]
+    assert body["summary"]["total_tokens_used"] == 60 + 10 + 5 + 7
+
+
+def test_the_stamp_of_a_gemini_batch_is_its_slowest_calls():
+    message = gemini_message("m1", 1, "fine", "fine")
+    message["toolCalls"][0].update(name="read_file", timestamp=message["toolCalls"][1]["timestamp"])
+    chat(jsonl([HEADER, message]))
+    run_import()
+    rows = targets(friction())
+    assert rows["platform:bash"]["total_duration_ms"] == 5000
+    assert rows["platform:fs-read"]["total_duration_ms"] is None
+
+
+@pytest.mark.parametrize("ships_between", [True, False])
+def test_cursors_after_events_time_a_call_without_its_prompt(home, ships_between):
+    hook_saw(home, cursor("afterShellExecution", command=COMMAND, duration=2000), T0)
+    hook_saw(home, cursor("afterMCPExecution", "find", mcp_server_name="docs", duration=1000), T0 + 9000)
+    if ships_between:
+        friction()
+    hook_saw(home, cursor("postToolUse", "Shell", tool_use_id="t1", duration=32_000), T0 + 50)
+    hook_saw(home, cursor("postToolUse", "MCP:find", tool_use_id="t2"), T0 + 9050)
+    body = friction()
+    assert {name: row["total_duration_ms"] for name, row in targets(body).items()} == {
+        "platform:bash": 2000,
+        "mcp:docs": 1000,
+    }
+    assert (outcomes(body), body["time_split"]["waiting_on_you_ms"]) == ({"success": 2}, 30_000)
+
+
+def test_a_search_without_a_match_is_no_failure_in_cursor(home):
+    given, output = {"command": "rg x"}, '{"exitCode": 1}'
+    hook_saw(home, cursor("postToolUse", "Shell", given=given, tool_use_id="t", tool_output=output), T0)
+    assert outcomes(friction()) == {"success": 1}
