@@ -25,7 +25,7 @@ Record = Call | Turn
 _ROWS_PER_INSERT = 200
 # Hooks from a plugin and from settings report one event this close together.
 _ECHO_MS = 2000
-_RUNNING_MS = 3_600_000
+_LAG_MS = 3_600_000
 _START = attrgetter("start")
 
 
@@ -117,10 +117,13 @@ class Namesakes:
         unmarked = [(kept.start, kept.id) for kept in family if kept.mark is None and kept.id != shared]
         if first.mark is None and first.is_in(origin):
             insort(unmarked, (first.start, shared))
-        # A call that is still running may not be in the transcript yet, and must not claim an earlier one.
-        last = max(arrival.end or arrival.start + _RUNNING_MS for arrival in arrivals)
-        running = {kept.id for kept in family if kept.end is None and 0 < kept.start - last < _RUNNING_MS}
-        if not (unmarked := [kept for kept in unmarked if kept[1] not in running]):
+        # A hook's call may not be in the transcript yet, and must not claim an earlier one.
+        last = max(arrival.end or arrival.start + _LAG_MS for arrival in arrivals)
+        is_reused = len(family) > 1 or len(arrivals) > 1 or not first.is_in(origin)
+        ahead = {
+            kept.id for kept in family if (is_reused or not kept.end) and 0 < kept.start - last < _LAG_MS
+        }
+        if not (unmarked := [kept for kept in unmarked if kept[1] not in ahead]):
             return
         unknown = {one.mark: one for one in reversed(arrivals) if len(family) < 2 or not self._known_as(one)}
         for arrival, kept_id in _nearest(sorted(unknown.values(), key=_START), unmarked):

@@ -108,7 +108,7 @@ def test_hooks_with_one_id_meet_their_transcripts_calls(home, seed):
                 for echo in range(chance.randint(1, 2)):
                     hook_saw(home, event(name, "Bash:0", session=session, **fields), moment + echo)
                 if chance.random() < 0.4:
-                    transcript(lines[: 3 * n + chance.randint(1, 2 + index)], f"{session}.jsonl")
+                    transcript(lines[: 3 * n + chance.randint(1, 2) + index], f"{session}.jsonl")
                     read_all(home)
         transcript(lines, f"{session}.jsonl")
     assert [call.duration for call in calls_of(home)] == expected
