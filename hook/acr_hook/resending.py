@@ -58,11 +58,12 @@ def catch_up(connection: Connection, db: sqlite3.Connection) -> bool:
     return is_lost
 
 
-def note_sent(connection: Connection, db: sqlite3.Connection) -> None:
+def note_sent(connection: Connection, db: sqlite3.Connection, shipped: int) -> None:
     """After a drain: remembers how far the server has come, and tells it of a finished resend."""
     key = _key(connection)
     if epoch := read_note(db, f"resent:{key}"):
-        connection.agent_request("POST", "storage/resent", body={"epoch": epoch})
+        if shipped:  # With nothing to resend, what the server lacks came from elsewhere, and stays lacking.
+            connection.agent_request("POST", "storage/resent", body={"epoch": epoch})
         write_note(db, f"resent:{key}", None)
     revision = server_storage(connection)["revision"]
     if revision > int(read_note(db, f"revision:{key}") or 0):

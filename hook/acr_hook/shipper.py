@@ -68,10 +68,10 @@ def _send(connection: "Connection", db: sqlite3.Connection) -> tuple[int, int]:
         return 0, 0
     from acr_hook.outbox import send_all
 
-    counts = send_all(connection, db)
+    shipped, refused = send_all(connection, db)
     with suppress(ACRError):  # Everything is acknowledged, and the next run can say so.
-        note_sent(connection, db)
-    return counts
+        note_sent(connection, db, shipped)
+    return shipped, refused
 
 
 def _had_ledger(home: Path) -> bool:
