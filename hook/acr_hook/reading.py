@@ -25,6 +25,7 @@ _BUFFER_BYTES = 1 << 18
 _PROGRESS_BYTES = 1 << 23
 _RECORDS_TO_RECOGNISE = 10_000
 _HEAD_LINES = 20
+_LINE_FEED = ord("\n")
 # No host writes a longer line or one-piece transcript, and a stray file must not fill the memory.
 _MAX_RECORD_BYTES = 1 << 27
 _LIMIT = f"{_MAX_RECORD_BYTES >> 20} MiB"
@@ -112,7 +113,7 @@ def lines_of(path: Path, start: int = 0) -> Generator[bytes, None, None]:
         for line in lines:
             if len(line) >= _MAX_RECORD_BYTES:
                 raise UnreadableError(path, f"a line is longer than the limit of {_LIMIT}")
-            if line.endswith(b"\n"):
+            if line[-1] == _LINE_FEED:
                 yield line
             else:
                 yield from line.replace(b"\r", b"\n").splitlines(keepends=True)

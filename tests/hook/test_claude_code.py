@@ -106,6 +106,20 @@ def test_a_raised_default_is_taken_from_the_settings_or_from_what_ran_longer(hom
     assert calls_of(home)[-1].timeout == 900_000
 
 
+def test_a_command_without_progress_was_short_if_its_version_logs_progress(home):
+    def asked(call_id, minute, version):
+        return call(call_id, T0 + minute * 60_000, 50_000, version=version)
+
+    long = asked("long", 1, "2.1.33")
+    long.insert(1, progress(T0 + 62_000, "long", 2))
+    relayed = [
+        {"type": "progress", "sessionId": "s1", "data": {"agentId": "x", "message": item}}
+        for item in asked("relayed", 2, "2.1.33")
+    ]
+    transcript([*asked("short", 0, "2.1.33"), *long, *relayed, *asked("resumed", 3, "2.1.150")])
+    assert [made.timeout for made in calls_of(home)] == [3000, 120_000, 120_000, 120_000]
+
+
 def test_a_call_sent_to_the_background_keeps_what_it_blocked(home):
     mcp = 'MCP tool "db/query" is still running after 120s. It was moved to the background as task k1'
     bash = "Command did not complete within its 30s timeout and was moved to the background (ID: b1)."

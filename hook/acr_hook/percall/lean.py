@@ -67,7 +67,7 @@ def hashed(prefix: str, host_id: object) -> str | None:
 
 def is_unique_id(host_id: str) -> bool:
     """Whether an id is Anthropic's or looks random. Other providers count their calls, as in `Bash:0`."""
-    if host_id.startswith(("toolu_", "srvtoolu_", "msg_01")):
+    if host_id.startswith(("toolu_", "srvtoolu_")) or (len(host_id) > 24 and host_id.startswith("msg_")):
         return True
     tail = host_id.replace("-", "").replace(":", "_").replace(".", "_").split("_")
     return any(len(part) >= 16 and not part.isalpha() and len(set(part)) >= 8 for part in tail)

@@ -31,6 +31,7 @@ _SENT_TO_BACKGROUND = re.compile(
 _SHORTEST_TIMEOUT_MS = 1000
 _LONGEST_DEFAULT_MS = 600_000
 _SLACK_MS = 5000
+_FIRST_PROGRESS_MS = 3000
 
 
 class Result(Struct, gc=False):
@@ -59,6 +60,8 @@ class Use(Struct, gc=False):
     # Its arguments, until they have been described.
     given: bytes = b""
     is_on_server: bool = False
+    # Of the host, for a command whose progress this file would hold.
+    version: str = ""
     result: Result | None = None
     running_since: int | None = None
     has_default_timeout: bool = False
@@ -119,6 +122,13 @@ def settle(uses: list[Use], folder: str) -> None:
             timeout = max(longest, _LONGEST_DEFAULT_MS)
         for call in defaulted:
             call.timeout = timeout
+    # Some versions log the progress of every command that runs this long, even of a silent one.
+    if logging := {use.version for use in uses if use.version and use.running_since is not None}:
+        for use in uses:
+            call = use.call
+            is_plain = call.end and call.status != "timeout" and not call.is_background
+            if use.version in logging and use.running_since is None and is_plain:
+                call.timeout = _FIRST_PROGRESS_MS
 
 
 def queue(batch: list[Use]) -> None:
@@ -163,7 +173,8 @@ def _apply_result(use: Use, result: Result) -> None:
 
 def _keep_vouched_names(uses: list[Use], folder: str) -> None:
     """The model can write any name. It is kept if the host knows the tool or the user its server."""
-    known = _BUILT_IN.union(use.name for use in uses if _is_known_to_host(use))
+    ran = {use.name for use in uses if use.name not in _BUILT_IN and _is_known_to_host(use)}
+    known = _BUILT_IN.union(name for name in ran if tool_name(name) == name)
     servers: set[str] | None = None
     for use in uses:
         name, result = use.name, use.result
@@ -178,8 +189,6 @@ def _keep_vouched_names(uses: list[Use], folder: str) -> None:
 
 def _is_known_to_host(use: Use) -> bool:
     result = use.result
-    if use.name in _BUILT_IN or tool_name(use.name) == UNKNOWN_TOOL:
-        return False
     if result is None or result.is_unknown_tool or result.is_invalid:
         return use.is_on_server
     return result.status != "interrupted"

@@ -42,7 +42,7 @@ class Usage(Struct, gc=False):
     def totals(self) -> tuple[int, int | None]:
         """The tokens used, and those read from the cache."""
         cached = self.cache_read_input_tokens
-        used = self.read() - (cached or 0) + (self.output_tokens or 0)
+        used = (self.input_tokens or 0) + (self.cache_creation_input_tokens or 0) + (self.output_tokens or 0)
         if type(self.iterations) is list and len(self.iterations) > 1:
             parts = [part.totals() for part in self.iterations if type(part) is Usage]
             used = max(used, sum(part[0] for part in parts))
@@ -79,6 +79,7 @@ class Progress(Struct, rename="camel", gc=False):
 class Line(Struct, rename="camel", gc=False):
     type: str = ""
     uuid: Any = None
+    version: Any = None
     request_id: Any = None
     timestamp: datetime | int | None = None
     session_id: str | None = None
@@ -106,15 +107,10 @@ class Arguments(Struct, gc=False):
     file_path: Any = None
 
 
-class _Versioned(Struct):
-    version: str = ""
-
-
 # Not strict: a count that another tool has written as 12.0 or "12" must not cost the line its call.
 LINE = msgspec.json.Decoder(Line, strict=False)
 _ARGUMENTS = msgspec.json.Decoder(Arguments)
 _ANYTHING = msgspec.json.Decoder()
-_VERSIONED = msgspec.json.Decoder(_Versioned)
 _TAIL_BYTES = 1 << 18
 
 
@@ -127,7 +123,7 @@ def latest_version(path: Path) -> tuple[int, ...]:
     with suppress(OSError), open(path, "rb") as file:
         file.seek(max(path.stat().st_size - _TAIL_BYTES, 0))
         for raw in reversed(file.read().splitlines()):
-            version = (decode_leniently(_VERSIONED, raw) or _Versioned()).version
+            version = text((decode_leniently(LINE, raw) or Line()).version)
             if re.fullmatch(r"\d{1,9}(\.\d{1,9})+", version):
                 return tuple(map(int, version.split(".")))
     return ()

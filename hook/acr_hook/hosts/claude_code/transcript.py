@@ -121,7 +121,7 @@ class TranscriptReader:
                 if type(block) is not Block:
                     continue
                 if block.type in _CALL_BLOCKS:
-                    self._call(block, line, thread, at, reply)
+                    self._call(block, line, thread, at, reply, is_relayed=line is not envelope)
                 elif block.tool_use_id:  # Of a tool that the model's server ran.
                     self._result(block, line, thread, at)
 
@@ -137,7 +137,9 @@ class TranscriptReader:
         thread = self.threads[line.session_id, agent] = Thread(agent, origin, line.cwd)
         return thread
 
-    def _call(self, block: Block, line: Line, thread: Thread, at: int, reply: Reply | None) -> None:
+    def _call(
+        self, block: Block, line: Line, thread: Thread, at: int, reply: Reply | None, *, is_relayed: bool
+    ) -> None:
         key = _key(thread.agent, block.id)
         words = 0 if type(key) is str else checksum(block.input)
         host_id, is_twin = block.id, False
@@ -150,6 +152,8 @@ class TranscriptReader:
             elif is_twin := bool(twins and reply):
                 host_id += f"#{len(twins) + 1}"
         use = self._new_use(block, thread, at, words)
+        if use.name == "Bash" and not is_relayed:
+            use.version = text(line.version)
         if reply:
             is_vague = reply.is_namesake or (reply.turn.is_id_loose and type(key) is not str)
             identify(use.call, host_id, reply.id, words, occasion=reply.turn.mark if is_vague else None)
