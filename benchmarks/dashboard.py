@@ -15,7 +15,7 @@ import psutil
 
 from acr_sdk.links import link
 from acr_sdk.local_server import ensure_server
-from acr_warehouse.warehouse import Warehouse
+from acr_warehouse.storage.warehouse import Warehouse
 from tests.support.browser import chromium, new_page
 from tests.support.environment import isolated_environment
 from tests.support.receipts import DAY, HOUR, now, receipt, turn

@@ -23,7 +23,7 @@ import psutil
 from acr_sdk import ids, signing
 from acr_warehouse.catalog import agents, keys
 from acr_warehouse.catalog.files import LANDING
-from acr_warehouse.warehouse import Warehouse
+from acr_warehouse.storage.warehouse import Warehouse
 from tests.fleet.support import Replica, running
 from tests.support.environment import isolated_environment
 from tests.support.fleet import fleet_storage

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 import polars as pl
 
-from acr_warehouse.fields import SCHEMA
+from acr_warehouse.receipts.fields import SCHEMA
 
 CALLS_A_SESSION = 100
 _MEAN_PAUSE_MS = 8000

@@ -8,8 +8,8 @@ import time
 from pathlib import Path
 
 from acr_sdk.connection import Connection
-from acr_warehouse.landing import land
-from acr_warehouse.warehouse import Warehouse
+from acr_warehouse.receipts.landing import land
+from acr_warehouse.storage.warehouse import Warehouse
 from benchmarks.receipts import batches
 from tests.support.environment import SCRIPTS, acr, isolated_environment
 from tests.support.receipts import DAY, HOUR, now

@@ -16,14 +16,14 @@ from typing import NamedTuple
 import polars as pl
 
 from acr_sdk import signing
-from acr_warehouse import landing
 from acr_warehouse.catalog.agents import register_agent
+from acr_warehouse.catalog.alerts.notifications import notifications
 from acr_warehouse.catalog.compositions import save_composition
-from acr_warehouse.catalog.notifications import notifications
 from acr_warehouse.clock import DAY_MS, HOUR_MS, iso
-from acr_warehouse.fields import SCHEMA
-from acr_warehouse.network.detection import QUARTER_MS
-from acr_warehouse.warehouse import Warehouse
+from acr_warehouse.network.signals.detection import QUARTER_MS
+from acr_warehouse.receipts import landing
+from acr_warehouse.receipts.fields import SCHEMA
+from acr_warehouse.storage.warehouse import Warehouse
 from tests.support.environment import isolated_environment
 from tests.support.server import run_steps
 

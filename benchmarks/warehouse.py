@@ -18,10 +18,10 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 
 from acr_warehouse.catalog.files import RECEIPTS
-from acr_warehouse.catalog.heartbeats import forget_heartbeat, read_heartbeats
-from acr_warehouse.landing import land
+from acr_warehouse.catalog.jobs.heartbeats import forget_heartbeat, read_heartbeats
+from acr_warehouse.receipts.landing import land
 from acr_warehouse.steps.registry import STEPS
-from acr_warehouse.warehouse import Warehouse
+from acr_warehouse.storage.warehouse import Warehouse
 from benchmarks.ingestion import body_of, drive, register, requests_of
 from benchmarks.receipts import batches
 from tests.fleet.support import Replica, running

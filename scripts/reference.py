@@ -12,8 +12,8 @@ from fastapi import FastAPI
 from acr_api import routes
 from acr_cli.main import build_parser, command_names
 from acr_pipelines.jobs import STEPS
-from acr_warehouse.fields import FIELDS
-from acr_warehouse.steps.definition import DAILY, Table
+from acr_warehouse.receipts.fields import FIELDS
+from acr_warehouse.storage.step import DAILY, Table
 
 DOCS = Path(__file__).parents[1] / "docs"
 _NOTE = "<!-- Written by `python -m scripts.reference`. Change the source, not this page. -->"

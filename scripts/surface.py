@@ -25,7 +25,7 @@ from acr_residue import main as residue_cli
 from acr_residue import mcp_server as residue_server
 from acr_sdk import results
 from acr_warehouse.settings import Settings
-from acr_warehouse.warehouse import Warehouse
+from acr_warehouse.storage.warehouse import Warehouse
 from scripts.release import typescript
 from scripts.release.source import ROOT
 

@@ -16,7 +16,7 @@ from acr_api.gate import Gate
 from acr_api.ingest import LandingWriter
 from acr_api.routes.receipts import WIRE_SCHEMAS, Shortcut
 from acr_sdk import __version__
-from acr_warehouse.warehouse import Warehouse
+from acr_warehouse.storage.warehouse import Warehouse
 
 _KEY_SCHEMES = {
     "bearer": {"type": "http", "scheme": "bearer"},

@@ -11,13 +11,13 @@ from typing import Any
 import polars as pl
 
 from acr_api.errors import overloaded
-from acr_warehouse import landing
 from acr_warehouse.catalog.targets import note_targets
 from acr_warehouse.clock import now_ms, utc_day
-from acr_warehouse.fields import SCHEMA
+from acr_warehouse.receipts import landing
+from acr_warehouse.receipts.fields import SCHEMA
+from acr_warehouse.receipts.target_cap import TargetCap
 from acr_warehouse.settings import whole_number
-from acr_warehouse.target_cap import TargetCap
-from acr_warehouse.warehouse import Warehouse
+from acr_warehouse.storage.warehouse import Warehouse
 
 logger = logging.getLogger("acr")
 _MOST_GATHERING_MS = 20

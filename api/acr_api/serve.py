@@ -26,7 +26,7 @@ from acr_warehouse.errors import StorageError
 from acr_warehouse.recovery.catalog_file import put_aside_if_damaged
 from acr_warehouse.recovery.repair import reconciled
 from acr_warehouse.settings import Settings
-from acr_warehouse.warehouse import Warehouse
+from acr_warehouse.storage.warehouse import Warehouse
 
 # A server that is shutting down has stopped answering, but holds the lock a little longer.
 _LOCK_WAIT_SECONDS = 20

@@ -15,7 +15,7 @@ from acr_api.ingest import Rows
 from acr_sdk import ids, vocabulary
 from acr_sdk.targets import normalize_target
 from acr_warehouse.clock import now_ms
-from acr_warehouse.fields import FIELDS, TURN_FIELDS, Field
+from acr_warehouse.receipts.fields import FIELDS, TURN_FIELDS, Field
 
 _RECEIPT_PATHS = {field.wire: field for field in FIELDS if field.wire}
 _TURN_PATHS = {field.name.replace("receipt_id", "turn_id"): field for field in TURN_FIELDS if field.wire}

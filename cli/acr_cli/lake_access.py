@@ -5,7 +5,7 @@ import sys
 
 from acr_cli.reporting import ship_spool
 from acr_sdk.connection import Connection
-from acr_warehouse.warehouse import Warehouse
+from acr_warehouse.storage.warehouse import Warehouse
 
 
 def open_warehouse() -> Warehouse:

@@ -22,7 +22,7 @@ from acr_warehouse.recovery.repair import reconciled, recovering
 from acr_warehouse.retention.archive import LATE_ARRIVAL_DAYS, plan_archival
 from acr_warehouse.retention.believed_time import CONFIRMING_DAYS, believed_now
 from acr_warehouse.steps.health import due_steps
-from acr_warehouse.warehouse import Warehouse
+from acr_warehouse.storage.warehouse import Warehouse
 
 _UI_PORT = 3000
 

@@ -8,7 +8,7 @@ import dagster as dg
 from acr_pipelines.work import Report, conclude, do_work
 from acr_sdk.vocabulary import OLDEST_TIMESTAMP_MS
 from acr_warehouse.clock import utc_day
-from acr_warehouse.steps.definition import Step, Table
+from acr_warehouse.storage.step import Step, Table
 
 _RESOURCES = {"warehouse"}
 

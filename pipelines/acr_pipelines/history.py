@@ -8,11 +8,11 @@ import dagster as dg
 from dagster._core.storage.event_log import SqlEventLogStorage, schema
 
 from acr_pipelines.resources import RUN_LEASES
-from acr_warehouse.catalog.leases import take_abandoned
+from acr_warehouse.catalog.jobs.leases import take_abandoned
 from acr_warehouse.clock import now_ms, to_datetime
 from acr_warehouse.settings import whole_number
 from acr_warehouse.steps.registry import STEPS
-from acr_warehouse.warehouse import Warehouse
+from acr_warehouse.storage.warehouse import Warehouse
 
 RUN_TAG = {"acr/pipeline": "true"}
 _CHECKS = schema.AssetCheckExecutionsTable

@@ -10,11 +10,11 @@ from acr_pipelines import skills
 from acr_pipelines.history import RUN_TAG, run_history
 from acr_pipelines.work import CHANGED_DAYS_TAG
 from acr_warehouse.clock import now_ms, utc_day
-from acr_warehouse.retention.steps import ARCHIVE
 from acr_warehouse.steps import core, registry
-from acr_warehouse.steps.definition import DAILY, Step
 from acr_warehouse.steps.health import early_steps, scheduled_steps
-from acr_warehouse.warehouse import Warehouse
+from acr_warehouse.steps.retention import ARCHIVE
+from acr_warehouse.storage.step import DAILY, Step
+from acr_warehouse.storage.warehouse import Warehouse
 
 STEPS = (*registry.STEPS, *skills.STEPS)
 PIPELINE = "pipeline"

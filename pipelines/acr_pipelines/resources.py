@@ -6,8 +6,8 @@ from contextlib import closing
 
 import dagster as dg
 
-from acr_warehouse.catalog.leases import lease
-from acr_warehouse.warehouse import Warehouse
+from acr_warehouse.catalog.jobs.leases import lease
+from acr_warehouse.storage.warehouse import Warehouse
 
 RUN_LEASES = "run/"
 

@@ -9,12 +9,12 @@ from typing import Any, TypedDict
 import dagster as dg
 
 from acr_warehouse.catalog.files import LakeFile
-from acr_warehouse.catalog.heartbeats import forget_heartbeat
+from acr_warehouse.catalog.jobs.heartbeats import forget_heartbeat
 from acr_warehouse.clock import ONE_DAY, now_ms
 from acr_warehouse.errors import StorageError
-from acr_warehouse.steps.definition import Step, Table
 from acr_warehouse.steps.running import FAILED_CHECKS_FILE, beat, run_step
-from acr_warehouse.warehouse import Warehouse
+from acr_warehouse.storage.step import Step, Table
+from acr_warehouse.storage.warehouse import Warehouse
 
 CHANGED_DAYS_TAG = "acr/changed_days"
 _PREVIEW_ROWS = 10

@@ -4,7 +4,7 @@ import http.client
 import json
 from urllib.parse import urlsplit
 
-from acr_warehouse.analyst import run_sql
+from acr_warehouse.queries.analyst import run_sql
 
 RECEIPTS = "/api/v1/receipts"
 

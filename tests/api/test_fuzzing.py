@@ -4,7 +4,7 @@ import copy
 import json
 import random
 
-from acr_warehouse.fields import FIELDS
+from acr_warehouse.receipts.fields import FIELDS
 from tests.api.support import post_bytes, stored
 from tests.support.receipts import at_utc, receipt, turn
 

@@ -17,8 +17,8 @@ from acr_sdk import signing
 from acr_sdk.connection import Connection
 from acr_sdk.errors import ACRError
 from acr_warehouse.catalog.targets import note_targets
+from acr_warehouse.receipts.target_cap import TargetCap
 from acr_warehouse.settings import Settings
-from acr_warehouse.target_cap import TargetCap
 from tests.api.support import RECEIPTS, begin_post, error_of, finish, stored
 from tests.support.environment import SCRIPTS, acr, wait_until
 from tests.support.fleet import Process, free_port

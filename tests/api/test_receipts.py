@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from acr_warehouse.catalog.files import LANDING
-from acr_warehouse.fields import FIELDS
+from acr_warehouse.receipts.fields import FIELDS
 from tests.api.support import RECEIPTS, error_of, post_bytes, stored
 from tests.support.environment import wait_until
 from tests.support.receipts import HOUR, at_utc, now, receipt, turn

@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 
 from acr_cli import outline
-from acr_warehouse.catalog.heartbeats import Heartbeat, write_heartbeat
+from acr_warehouse.catalog.jobs.heartbeats import Heartbeat, write_heartbeat
 from tests.support.environment import acr
 from tests.support.receipts import HOUR, at_utc, now, receipt, turn
 

@@ -11,7 +11,7 @@ from acr_api.dashboard.menu import PAGES
 from acr_sdk.formatting import duration
 from acr_sdk.links import link
 from acr_warehouse.catalog.agents import agents
-from acr_warehouse.catalog.skills import skills
+from acr_warehouse.catalog.registry.skills import skills
 from tests.dashboard.support import csv_rows, send_a_session
 from tests.sdk.support import keyless_server
 from tests.support.browser import chromium, new_page

@@ -13,7 +13,7 @@ import yaml
 
 from acr_warehouse.catalog.files import LANDING, RECEIPTS, STAGED
 from acr_warehouse.settings import Settings
-from acr_warehouse.warehouse import Warehouse
+from acr_warehouse.storage.warehouse import Warehouse
 from tests.support.environment import ROOT, SCRIPTS, wait_until
 from tests.support.fleet import Process, free_port
 from tests.support.receipts import DAY, now, receipt

@@ -15,9 +15,9 @@ from acr_sdk.errors import ACRError
 from acr_warehouse.catalog.files import LANDING
 from acr_warehouse.clock import MINUTE_MS, now_ms
 from acr_warehouse.errors import StorageError
-from acr_warehouse.lake import open_lake
 from acr_warehouse.settings import Settings
-from acr_warehouse.warehouse import Warehouse
+from acr_warehouse.storage.lake import open_lake
+from acr_warehouse.storage.warehouse import Warehouse
 from tests.support.fleet import BUCKET, S3, free_port, shared
 from tests.support.receipts import receipt
 from tests.support.server import running_server

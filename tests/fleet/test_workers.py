@@ -11,8 +11,8 @@ from dagster._core.workspace.context import WorkspaceProcessContext
 from dagster._core.workspace.load_target import WorkspaceFileTarget
 
 from acr_warehouse.catalog.files import DAILY_SUMMARIES, STAGED, files
-from acr_warehouse.catalog.leases import leases
-from acr_warehouse.warehouse import Warehouse
+from acr_warehouse.catalog.jobs.leases import leases
+from acr_warehouse.storage.warehouse import Warehouse
 from tests.fleet.support import Load, Replica, dagster_home, running, service
 from tests.support.environment import ROOT, wait_until
 from tests.support.fleet import Postgres, Redis, shared

@@ -12,7 +12,7 @@ from acr_hook.card import load_card
 from acr_hook.database import open_ledger
 from acr_sdk.connection import Connection
 from acr_sdk.formatting import duration
-from acr_warehouse.analyst import run_sql
+from acr_warehouse.queries.analyst import run_sql
 from tests.hook.support import (
     SECRET,
     copy_samples,

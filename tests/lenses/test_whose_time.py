@@ -7,7 +7,7 @@ import pytest
 from acr_hook.records import Call, Origin, Turn
 from acr_hook.timing import session_time
 from acr_sdk.tools import Tool
-from acr_warehouse.analyst import run_sql
+from acr_warehouse.queries.analyst import run_sql
 from tests.lenses import generated, reference
 from tests.lenses.support import BASH, EDIT, NOW, READ, Subject, T, call, check_card, check_sums, pick
 from tests.support.receipts import DAY, HOUR, MINUTE, SECOND, now, turn

@@ -2,7 +2,7 @@
 
 import pytest
 
-from acr_warehouse.network.rounding import about, about_share
+from acr_warehouse.network.public.rounding import about, about_share
 from tests.network.support import calls, compared, fleet, inbox, report_anomalies
 from tests.support.receipts import DAY, now, receipt
 from tests.support.server import Agent

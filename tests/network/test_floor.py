@@ -6,11 +6,12 @@ import polars as pl
 import pytest
 
 from acr_sdk.ids import skill_hash
-from acr_warehouse.network import lookups, population, schemas
+from acr_warehouse.network import population, schemas
 from acr_warehouse.network.building import rebuild
-from acr_warehouse.network.steps import STEPS
-from acr_warehouse.steps.definition import Run
-from acr_warehouse.tables.schemas import schema_of
+from acr_warehouse.network.public import lookups
+from acr_warehouse.rollups.schemas import schema_of
+from acr_warehouse.steps.network import STEPS
+from acr_warehouse.storage.step import Run
 from tests.network.support import calls, compared, fleet, report_anomalies
 from tests.support.receipts import DAY, now
 

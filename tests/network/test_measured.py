@@ -4,7 +4,7 @@ import pytest
 
 from acr_warehouse.network import schemas
 from acr_warehouse.network.building import rows_of
-from acr_warehouse.network.steps import STEPS
+from acr_warehouse.steps.network import STEPS
 from benchmarks import signals
 from tests.network.support import TWO_SHARDS, calls, compared, fleet, inbox, quiet_days
 from tests.support.environment import isolated_environment

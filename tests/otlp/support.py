@@ -3,7 +3,7 @@
 import itertools
 
 from acr_warehouse.catalog.agents import find_agent
-from acr_warehouse.reading import read_history
+from acr_warehouse.rollups.reading import read_history
 from tests.support.receipts import at_utc
 
 T0 = at_utc("2025-06-02T10:00:00")

@@ -14,7 +14,7 @@ from pathlib import Path
 from acr_warehouse.settings import Settings
 from acr_warehouse.steps.registry import STEPS
 from acr_warehouse.steps.running import run_step
-from acr_warehouse.warehouse import Warehouse
+from acr_warehouse.storage.warehouse import Warehouse
 
 KILLS = 3
 

@@ -78,7 +78,9 @@ def test_a_run_records_days_rows_columns_and_checks(server, agent, instance):
 def test_a_failed_check_publishes_nothing_and_stops_what_follows(server, agent, instance, home, monkeypatch):
     agent.send(receipt(at=T), receipt(at=T + 1))
     with monkeypatch.context() as patch:
-        patch.setattr("acr_warehouse.tables.receipts.merge_copies", lambda rows: pl.concat([rows, rows[:1]]))
+        patch.setattr(
+            "acr_warehouse.receipts.building.merge_copies", lambda rows: pl.concat([rows, rows[:1]])
+        )
         with pytest.raises(ACRError, match=r"receipts failed: .*rows_in_equal_rows_out"):
             launch(server.warehouse.settings, PIPELINE, only=CORE)
     assert not server.warehouse.live_files("receipts", "daily_summaries")

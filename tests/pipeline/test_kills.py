@@ -11,7 +11,7 @@ import polars as pl
 import pytest
 
 from acr_warehouse.settings import Settings
-from acr_warehouse.warehouse import Warehouse
+from acr_warehouse.storage.warehouse import Warehouse
 from tests.support.environment import SCRIPTS, acr, wait_until
 from tests.support.receipts import DAY, HOUR, MINUTE, now, receipt
 from tests.support.server import running_server

@@ -11,7 +11,7 @@ import psutil
 from acr_hook.shipper import flush
 from acr_sdk.connection import Connection
 from acr_warehouse.catalog.agents import find_agent
-from acr_warehouse.reading import read_history
+from acr_warehouse.rollups.reading import read_history
 from tests.support.environment import SCRIPTS
 
 EXAMPLE = [sys.executable, str(Path(__file__).with_name("example_server.py"))]

@@ -21,11 +21,11 @@ from acr_mcp.tools import composition
 from acr_residue.main import main as acr_residue
 from acr_residue.storage import store
 from acr_sdk import ACRClient, ACRError, identity, journal, local_server
-from acr_warehouse.analyst import run_sql
 from acr_warehouse.catalog.migrate import REVISION
 from acr_warehouse.lenses.registry import LENSES
+from acr_warehouse.queries.analyst import run_sql
 from acr_warehouse.steps.registry import STEPS
-from acr_warehouse.warehouse import Warehouse
+from acr_warehouse.storage.warehouse import Warehouse
 from tests.support.environment import ROOT
 from tests.support.receipts import at_utc, receipt
 from tests.support.server import running_server

@@ -8,7 +8,7 @@ import msgspec
 import pytest
 
 from acr_sdk import receipts, results, vocabulary
-from acr_warehouse.fields import FIELDS
+from acr_warehouse.receipts.fields import FIELDS
 from tests.sdk.support import CALL, ClientError, raise_signal, sent
 from tests.support.environment import ROOT
 from tests.support.receipts import HOUR, now, receipt

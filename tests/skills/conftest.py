@@ -2,7 +2,7 @@ import pytest
 
 from acr_pipelines.skills import STEPS, fetch
 from acr_warehouse.clock import now_ms
-from acr_warehouse.steps.definition import Run
+from acr_warehouse.storage.step import Run
 from tests.skills.services import GitHubApi, NpmRegistry
 
 

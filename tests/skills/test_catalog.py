@@ -2,7 +2,7 @@
 
 import pytest
 
-from acr_warehouse.catalog.skills import published_skills
+from acr_warehouse.catalog.registry.skills import published_skills
 from tests.support.receipts import DAY, at_utc, now
 from tests.support.skills import publish_skill
 

@@ -3,7 +3,7 @@
 import time
 from datetime import UTC, datetime
 
-from acr_warehouse.fields import FIELDS
+from acr_warehouse.receipts.fields import FIELDS
 
 SECOND, MINUTE, HOUR, DAY = 1000, 60_000, 3_600_000, 86_400_000
 _WIRE_PATHS = {field.name: field.wire for field in FIELDS if field.wire}

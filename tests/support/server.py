@@ -10,10 +10,10 @@ from acr_sdk import signing
 from acr_sdk.connection import Connection
 from acr_warehouse.catalog.agents import shards_in_use
 from acr_warehouse.clock import now_ms
-from acr_warehouse.publish import Outcome
 from acr_warehouse.settings import Settings
-from acr_warehouse.steps.definition import Run
 from acr_warehouse.steps.registry import STEPS
+from acr_warehouse.storage.publish import Outcome
+from acr_warehouse.storage.step import Run
 
 
 class Agent:

@@ -3,7 +3,7 @@
 import json
 from types import SimpleNamespace
 
-from acr_warehouse.catalog.skills import record_location, skill_id
+from acr_warehouse.catalog.registry.skills import record_location, skill_id
 from acr_warehouse.clock import now_ms
 from acr_warehouse.skills.document import read_skill
 

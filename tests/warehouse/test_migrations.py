@@ -10,7 +10,7 @@ from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
 
 from acr_warehouse.catalog.migrate import REVISION, SCRIPTS, full_metadata
-from acr_warehouse.warehouse import Warehouse
+from acr_warehouse.storage.warehouse import Warehouse
 from tests.support.environment import acr
 
 
@@ -29,7 +29,9 @@ def test_the_migrations_build_the_declared_tables():
 
 @pytest.mark.contract
 def test_processes_that_start_together_share_one_new_catalog(storage, tmp_path, monkeypatch):
-    opening = "from acr_warehouse.warehouse import Warehouse; input(); print(Warehouse().live_files())"
+    opening = (
+        "from acr_warehouse.storage.warehouse import Warehouse; input(); print(Warehouse().live_files())"
+    )
     processes = []
     for number in range(3):
         if storage:

@@ -6,9 +6,9 @@ import pytest
 import sqlalchemy as sa
 
 from acr_sdk import signing
-from acr_warehouse.analyst import run_sql
 from acr_warehouse.catalog.migrate import full_metadata
 from acr_warehouse.lenses.registry import LENSES
+from acr_warehouse.queries.analyst import run_sql
 from acr_warehouse.retention.erase import erase_now
 from tests.support.receipts import DAY, HOUR, MINUTE, at_utc, now, receipt, turn
 

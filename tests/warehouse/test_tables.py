@@ -3,11 +3,11 @@
 import polars as pl
 import pytest
 
-from acr_warehouse.analyst import run_sql
 from acr_warehouse.errors import StaleInputsError
-from acr_warehouse.publish import Draft
+from acr_warehouse.queries.analyst import run_sql
 from acr_warehouse.retention.sweep import sweep_retired
-from acr_warehouse.tables import checks
+from acr_warehouse.storage import checks
+from acr_warehouse.storage.publish import Draft
 from tests.support.receipts import DAY, MINUTE, SECOND, at_utc, now, receipt, turn
 
 T = at_utc("2026-03-01T10:00")

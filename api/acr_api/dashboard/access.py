@@ -12,7 +12,7 @@ from acr_sdk.links import sign_token
 from acr_warehouse.catalog.agents import Agent, find_agent
 from acr_warehouse.catalog.keys import api_keys
 from acr_warehouse.clock import now_ms
-from acr_warehouse.warehouse import Warehouse
+from acr_warehouse.storage.warehouse import Warehouse
 
 COOKIE = "cookie"
 COOKIE_SECONDS = 7 * 24 * 3600

@@ -14,7 +14,7 @@ from acr_warehouse.lenses.answer import answer, answer_many
 from acr_warehouse.lenses.definition import Body
 from acr_warehouse.lenses.query import FILTERS, MAX_LIMIT
 from acr_warehouse.lenses.registry import LENSES
-from acr_warehouse.warehouse import Warehouse
+from acr_warehouse.storage.warehouse import Warehouse
 
 SCOPES = {"day": "Today", "yesterday": "Yesterday", "week": "7 days", "month": "30 days", "all": "All"}
 _WINDOW = ("scope", "since", "until")

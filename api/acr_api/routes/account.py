@@ -9,12 +9,12 @@ from acr_api.context import ServerDep
 from acr_api.enrolment import Proof, PublicKey
 from acr_api.errors import ApiError
 from acr_sdk import ids
-from acr_warehouse import export
 from acr_warehouse.catalog import keys
 from acr_warehouse.catalog.agents import agents
 from acr_warehouse.clock import now_ms
 from acr_warehouse.errors import StorageError
 from acr_warehouse.lenses.query import COMMON_PARAMETERS, calendar_window, parse_query
+from acr_warehouse.queries import export
 from acr_warehouse.retention.erase import order_erasure
 
 router = APIRouter(tags=["agents"])

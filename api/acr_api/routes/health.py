@@ -14,7 +14,7 @@ from acr_api.auth import is_member, operator_only
 from acr_api.context import Server, ServerDep
 from acr_sdk import __version__
 from acr_warehouse.catalog.agents import agents
-from acr_warehouse.catalog.heartbeats import read_heartbeats
+from acr_warehouse.catalog.jobs.heartbeats import read_heartbeats
 from acr_warehouse.clock import iso, now_ms
 from acr_warehouse.errors import StorageError
 from acr_warehouse.steps.core import MERGE

@@ -12,8 +12,9 @@ from acr_api.errors import ApiError, degraded
 from acr_sdk.vocabulary import PROVIDERS
 from acr_warehouse.errors import StorageError
 from acr_warehouse.lenses.query import one_of
-from acr_warehouse.network import lookups, rules, schemas
-from acr_warehouse.network.published import Published
+from acr_warehouse.network import rules, schemas
+from acr_warehouse.network.public import lookups
+from acr_warehouse.network.public.published import Published
 
 _SORTS = ("anomaly_signal_count", "anomaly_signal_rate", "agent_count", "interaction_count")
 

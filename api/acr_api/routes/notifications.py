@@ -11,12 +11,12 @@ from acr_api.bodies import Name, text
 from acr_api.context import ServerDep
 from acr_api.errors import ApiError, degraded, invalid
 from acr_sdk.targets import normalize_target
-from acr_warehouse.catalog import notifications, subscriptions
-from acr_warehouse.catalog.skills import published_skills
+from acr_warehouse.alerts.news import whats_new
+from acr_warehouse.catalog.alerts import notifications, subscriptions
+from acr_warehouse.catalog.registry.skills import published_skills
 from acr_warehouse.clock import DAY_MS, iso, now_ms
 from acr_warehouse.errors import StorageError
 from acr_warehouse.lenses.query import parse_moment
-from acr_warehouse.network.news import whats_new
 from acr_warehouse.network.skill_names import PREFIX
 
 router = APIRouter(prefix="/api/v1/agent/{agent_id}", tags=["notifications"])

@@ -14,7 +14,7 @@ from acr_api.errors import degraded
 from acr_warehouse.catalog.keys import hash_key
 from acr_warehouse.clock import now_ms
 from acr_warehouse.errors import StorageError
-from acr_warehouse.fleet_summary import QUIET_HOURS, fleet_summary
+from acr_warehouse.queries.fleet_summary import QUIET_HOURS, fleet_summary
 
 router = APIRouter(tags=["operations"])
 _pages = APIRouter(include_in_schema=False, route_class=PageRoute)

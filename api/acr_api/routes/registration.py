@@ -12,10 +12,10 @@ from acr_api.enrolment import Proof, admit, count_registration
 from acr_sdk.vocabulary import PROVIDERS
 from acr_warehouse.catalog import agents, keys
 from acr_warehouse.catalog.compositions import composition_history, save_composition
-from acr_warehouse.catalog.descriptions import redescribe_agent
+from acr_warehouse.catalog.jobs.descriptions import redescribe_agent
 from acr_warehouse.clock import iso
 from acr_warehouse.composition import composition_hash
-from acr_warehouse.network.lookups import environment_briefing
+from acr_warehouse.network.public.lookups import environment_briefing
 
 router = APIRouter(tags=["agents"])
 

@@ -14,7 +14,7 @@ from acr_api.errors import invalid
 from acr_sdk.targets import normalize_target
 from acr_warehouse.catalog.agents import find_agent
 from acr_warehouse.composition import Component, components
-from acr_warehouse.network import lookups
+from acr_warehouse.network.public import lookups
 from acr_warehouse.skills import resolve
 
 router = APIRouter(prefix="/v1", tags=["resolver"], responses=NOT_MODIFIED)

@@ -9,7 +9,7 @@ from acr_api.auth import NEEDS_KEY, PathAgent
 from acr_api.bodies import text
 from acr_api.context import ServerDep
 from acr_api.errors import ApiError
-from acr_warehouse.catalog import patterns, watches
+from acr_warehouse.catalog.alerts import patterns, watches
 from acr_warehouse.lenses.query import one_of
 
 router = APIRouter(prefix="/api/v1/agent/{agent_id}", tags=["notifications"])

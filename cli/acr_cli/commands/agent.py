@@ -92,7 +92,7 @@ def _delete(connection: Connection, *, is_confirmed: bool) -> None:
             raise
     if is_embedded:
         from acr_warehouse.retention.erase import erase_now
-        from acr_warehouse.warehouse import Warehouse
+        from acr_warehouse.storage.warehouse import Warehouse
 
         erase_now(Warehouse())
     # The identity goes last, so that a deletion that failed can be repeated.

@@ -21,7 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     from acr_cli.lake_access import open_warehouse
-    from acr_warehouse.analyst import run_sql
+    from acr_warehouse.queries.analyst import run_sql
     from acr_warehouse.recovery.gaps import missing_for_anyone
 
     warehouse = open_warehouse()

@@ -2,9 +2,9 @@
 
 from functools import partial
 
-from acr_warehouse.publish import Outcome
 from acr_warehouse.skills.sources import is_enabled
-from acr_warehouse.steps.definition import Run, Step, Table
+from acr_warehouse.storage.publish import Outcome
+from acr_warehouse.storage.step import Run, Step, Table
 
 
 def _crawl_npm(run: Run) -> Outcome:

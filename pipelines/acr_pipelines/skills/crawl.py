@@ -14,15 +14,15 @@ import sqlalchemy as sa
 from acr_pipelines.skills.fetch import Access, AccessError, Fetcher, FetchError, PausedError, RefusedError
 from acr_pipelines.skills.source import Absent, Contents, Source
 from acr_sdk.errors import ACRError
-from acr_warehouse.catalog import crawls
-from acr_warehouse.catalog.crawls import Crawl, Location
-from acr_warehouse.catalog.leases import lease
-from acr_warehouse.catalog.skills import confirm_location, record_location
-from acr_warehouse.publish import Outcome
+from acr_warehouse.catalog.jobs.leases import lease
+from acr_warehouse.catalog.registry import crawls
+from acr_warehouse.catalog.registry.crawls import Crawl, Location
+from acr_warehouse.catalog.registry.skills import confirm_location, record_location
 from acr_warehouse.settings import whole_number
 from acr_warehouse.skills.document import RejectedSkillError, SkillDocument, read_skill
 from acr_warehouse.skills.sources import PASS_INTERVAL_MS, is_enabled
-from acr_warehouse.steps.definition import Run
+from acr_warehouse.storage.publish import Outcome
+from acr_warehouse.storage.step import Run
 
 logger = logging.getLogger("acr")
 # PARTIAL: the run's time was up, or a download is to be tried again. The next run resumes all but COMPLETE.

@@ -6,7 +6,7 @@ from enum import Enum
 from typing import Any, ClassVar, NamedTuple
 
 from acr_pipelines.skills.fetch import Fetcher
-from acr_warehouse.catalog.crawls import Location
+from acr_warehouse.catalog.registry.crawls import Location
 from acr_warehouse.skills.sources import setting
 
 MOST_JSON_BYTES = 32 * 1024 * 1024

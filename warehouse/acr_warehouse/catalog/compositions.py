@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 
 from acr_warehouse.catalog.agents import agents, note_activity
+from acr_warehouse.catalog.alerts.subscriptions import follow_compositions
 from acr_warehouse.catalog.database import RowId, metadata
 from acr_warehouse.catalog.files import in_chunks
-from acr_warehouse.catalog.subscriptions import follow_compositions
 from acr_warehouse.clock import now_ms
 from acr_warehouse.composition import Composition, composition_hash
 

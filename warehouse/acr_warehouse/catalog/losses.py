@@ -21,7 +21,7 @@ from acr_warehouse.catalog.files import (
     landing_agents,
     live_files,
 )
-from acr_warehouse.catalog.marks import REPAIRED_AT, set_mark
+from acr_warehouse.catalog.jobs.marks import REPAIRED_AT, set_mark
 from acr_warehouse.clock import now_ms
 
 MISSING, DAMAGED = "missing", "damaged"

@@ -20,8 +20,8 @@ _POSTGRES_LOCK = int.from_bytes(b"acr")
 
 def full_metadata() -> sa.MetaData:
     """Every table, whichever module declares it."""
-    for module in pkgutil.iter_modules(acr_warehouse.catalog.__path__):
-        importlib.import_module(f"acr_warehouse.catalog.{module.name}")
+    for module in pkgutil.walk_packages(acr_warehouse.catalog.__path__, "acr_warehouse.catalog."):
+        importlib.import_module(module.name)
     return metadata
 
 

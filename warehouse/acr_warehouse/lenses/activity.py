@@ -1,7 +1,7 @@
 """Activity: calls by day, in the caller's time zone."""
 
-from acr_warehouse.engine import Row
 from acr_warehouse.lenses.definition import Body, Evidence, Lens, ms, no_calls, ratio
+from acr_warehouse.storage.engine import Row
 
 
 def day_figures(row: Row) -> Body:

@@ -12,14 +12,14 @@ from acr_warehouse.catalog.agents import Agent
 from acr_warehouse.catalog.files import LANDING, RECEIPTS, STAGED
 from acr_warehouse.clock import DAY_MS, HOUR_MS, day_start_ms, floor_hour, iso, now_ms, utc_day
 from acr_warehouse.errors import StorageError
-from acr_warehouse.fields import SCHEMA
 from acr_warehouse.lenses.compute import compute, narrowed, read_for
 from acr_warehouse.lenses.definition import STORED_SCOPE, Body, Lens
 from acr_warehouse.lenses.query import LensQuery, Window, calendar_window, parse_query
-from acr_warehouse.reading import STARTED, History, list_files, of_agents
+from acr_warehouse.receipts.fields import SCHEMA
 from acr_warehouse.recovery.gaps import missing
 from acr_warehouse.recovery.repair import recovering
-from acr_warehouse.warehouse import Warehouse
+from acr_warehouse.rollups.reading import STARTED, History, list_files, of_agents
+from acr_warehouse.storage.warehouse import Warehouse
 
 _MOST_GROUPS = 20
 

@@ -8,11 +8,11 @@ from collections.abc import Iterator
 from math import exp, log
 from typing import Any
 
-from acr_warehouse.engine import Row
 from acr_warehouse.lenses.definition import Body, Evidence, ms
 from acr_warehouse.lenses.intervals import Mean, Rate, difference_of_means, difference_of_rates, t_quantile
 from acr_warehouse.lenses.query import LensQuery, Window
 from acr_warehouse.lenses.totals import failure_rate
+from acr_warehouse.storage.engine import Row
 
 QUERIES = ("comparisons", "comparison_spreads")
 WORSE = ("slower", "more_failures")

@@ -6,11 +6,11 @@ from math import log2
 import polars as pl
 
 from acr_warehouse.clock import iso
+from acr_warehouse.lenses.comparison import enrich_compensation
 from acr_warehouse.lenses.definition import Body, Evidence, Lens, count, insufficient, ms, no_calls, ratio
 from acr_warehouse.lenses.query import LensQuery, one_of
-from acr_warehouse.network.comparison import enrich_compensation
-from acr_warehouse.steps.definition import Table
-from acr_warehouse.tables.schemas import Column, receipt_columns
+from acr_warehouse.rollups.schemas import Column, receipt_columns
+from acr_warehouse.storage.step import Table
 
 _WINDOWS = ("day", "week")
 

@@ -10,14 +10,14 @@ import polars as pl
 
 from acr_warehouse.catalog.agents import Agent
 from acr_warehouse.catalog.compositions import Snapshot, composition_history
-from acr_warehouse.engine import Row
 from acr_warehouse.errors import StorageError
 from acr_warehouse.lenses.declarations import host_of, latest_change
 from acr_warehouse.lenses.definition import Body, Evidence, Lens
 from acr_warehouse.lenses.query import LensQuery, Window, compared_periods
 from acr_warehouse.lenses.relations import SHARED, Cut, columns_for, offer_relations
-from acr_warehouse.reading import History, filtered, read_history
-from acr_warehouse.warehouse import Warehouse
+from acr_warehouse.rollups.reading import History, filtered, read_history
+from acr_warehouse.storage.engine import Row
+from acr_warehouse.storage.warehouse import Warehouse
 
 
 @dataclass(frozen=True)

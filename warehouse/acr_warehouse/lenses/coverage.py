@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Callable
 from typing import NamedTuple
 
-from acr_warehouse.engine import Row
 from acr_warehouse.lenses.definition import Body, Evidence, Lens, no_calls, ratio
+from acr_warehouse.storage.engine import Row
 
 _ALL = "total_receipts"
 _CALLER_ONLY = "Hooks cannot see it: send it from an SDK or `log_interaction`."

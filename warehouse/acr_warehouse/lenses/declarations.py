@@ -13,7 +13,7 @@ from acr_sdk.vocabulary import DELEGATION_TARGET
 from acr_warehouse.catalog.compositions import Snapshot
 from acr_warehouse.clock import DAY_MS, utc_day
 from acr_warehouse.composition import Component, components, meet
-from acr_warehouse.engine import Row
+from acr_warehouse.storage.engine import Row
 
 REPORTED, OBSERVED = "agent_reported", "mcp_observed"
 # What it takes to call a component unused.

@@ -7,11 +7,11 @@ from typing import Any
 
 from acr_warehouse.catalog.agents import Agent
 from acr_warehouse.catalog.compositions import Snapshot
-from acr_warehouse.engine import Row
 from acr_warehouse.lenses.query import LensQuery, Window
-from acr_warehouse.reading import History
-from acr_warehouse.steps.definition import Table
-from acr_warehouse.warehouse import Warehouse
+from acr_warehouse.rollups.reading import History
+from acr_warehouse.storage.engine import Row
+from acr_warehouse.storage.step import Table
+from acr_warehouse.storage.warehouse import Warehouse
 
 Body = dict[str, Any]
 # One week, so that the pipeline's work does not grow with an agent's history.

@@ -2,9 +2,9 @@
 
 from acr_sdk.targets import system_type
 from acr_warehouse.clock import iso
-from acr_warehouse.engine import Row
 from acr_warehouse.lenses.definition import Body, Evidence, Lens, count, grouped, ms, no_calls, ranked
 from acr_warehouse.lenses.totals import Totals, failure_rate
+from acr_warehouse.storage.engine import Row
 
 _MOST_KINDS = 100
 

@@ -8,11 +8,11 @@ from acr_sdk import ids
 from acr_sdk.targets import system_type
 from acr_sdk.vocabulary import CATEGORIES, OUTCOMES
 from acr_warehouse.clock import iso
-from acr_warehouse.engine import Row
 from acr_warehouse.errors import InvalidQueryError
+from acr_warehouse.lenses.comparison import enrich_receipts
 from acr_warehouse.lenses.definition import Body, Evidence, Lens, insufficient, ms, no_calls
 from acr_warehouse.lenses.query import BOOLEANS, LensQuery, Window, one_of, with_filters
-from acr_warehouse.network.comparison import enrich_receipts
+from acr_warehouse.storage.engine import Row
 
 _PAGE_SIZE = 50
 # A cursor is the place of a page's last call, so calls that arrive meanwhile shift no page.

@@ -1,6 +1,6 @@
 """The relations that lens SQL reads. Each is made once, and only if a query names it.
 
-`calls`, `turns` and `daily_sessions`: the window's, as in `tables/sql`.
+`calls`, `turns` and `daily_sessions`: the window's, as in `rollups/sql`.
 `tallies`: `call_tallies` of live and archived days alike, so a sum is the same after archival.
 `timings`: one row for each finished call. An archived one has its UTC day and the middle of its bucket.
 `followed_failures`, `repeated_failures`: see `threads.py`.
@@ -15,10 +15,10 @@ from typing import NamedTuple
 
 import polars as pl
 
-from acr_warehouse.engine import Session, sql_words
 from acr_warehouse.lenses.query import Window
 from acr_warehouse.lenses.threads import THREAD_COLUMNS, followed_failures, repeated_failures
-from acr_warehouse.reading import STARTED, History, filtered
+from acr_warehouse.rollups.reading import STARTED, History, filtered
+from acr_warehouse.storage.engine import Session, sql_words
 
 SHARED = ("daily_sessions", "totals", "latency")
 _TIMING = (

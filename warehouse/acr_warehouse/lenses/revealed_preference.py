@@ -3,10 +3,10 @@
 from collections import Counter
 
 from acr_warehouse.clock import iso
-from acr_warehouse.engine import Row
 from acr_warehouse.lenses.declarations import NO_COMPOSITION, Declarations
 from acr_warehouse.lenses.definition import Body, Evidence, Lens, count, insufficient, no_calls
 from acr_warehouse.lenses.totals import Totals
+from acr_warehouse.storage.engine import Row
 
 CLASSES = ("bound_uncalled", "called_unbound", "bound_underused", "bound_active")
 _ACTIVE_CALLS = 3

@@ -1,9 +1,9 @@
 """Sessions: each one's calls, failures and split of time."""
 
 from acr_warehouse.clock import iso
-from acr_warehouse.engine import Row
 from acr_warehouse.lenses.definition import Body, Evidence, Lens, ms, no_calls
 from acr_warehouse.lenses.friction.overall import waiting_percentage
+from acr_warehouse.storage.engine import Row
 
 
 def assemble(evidence: Evidence) -> Body:

@@ -3,10 +3,10 @@
 import polars as pl
 
 from acr_sdk.targets import system_type
-from acr_warehouse.engine import Row
 from acr_warehouse.lenses.definition import Body, Evidence, Lens, insufficient, ms, no_calls
-from acr_warehouse.steps.definition import Table
-from acr_warehouse.tables.schemas import Column, receipt_columns
+from acr_warehouse.rollups.schemas import Column, receipt_columns
+from acr_warehouse.storage.engine import Row
+from acr_warehouse.storage.step import Table
 
 _LEAST_MEASURED = 10
 _MOST_VARIATION = 0.5

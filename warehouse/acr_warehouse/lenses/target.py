@@ -2,13 +2,13 @@
 
 from acr_sdk.targets import system_type
 from acr_warehouse.clock import iso
-from acr_warehouse.engine import Row
 from acr_warehouse.lenses.activity import day_figures
+from acr_warehouse.lenses.comparison import enrich_target
 from acr_warehouse.lenses.definition import Body, Evidence, Lens, count, ms, no_calls
 from acr_warehouse.lenses.query import LensQuery, with_filters
 from acr_warehouse.lenses.totals import Totals
-from acr_warehouse.network.comparison import enrich_target
-from acr_warehouse.reading import History
+from acr_warehouse.rollups.reading import History
+from acr_warehouse.storage.engine import Row
 
 _TARGET = "target_system_id"
 _DAY_TIMES = ("median_duration_ms", "p95_duration_ms", "gap_median_ms")

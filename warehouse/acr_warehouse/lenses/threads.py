@@ -6,7 +6,7 @@ no place in one. This is Polars, because sorting row numbers costs a fraction of
 
 import polars as pl
 
-from acr_warehouse.engine import hash_of
+from acr_warehouse.storage.engine import hash_of
 
 _THREAD = ("agent_id", "session_id", "subagent_id")
 _KIND = ("target_system_id", "operation")

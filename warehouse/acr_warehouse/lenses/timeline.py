@@ -1,8 +1,8 @@
 """Timeline: one session's calls and turns in order. Rows are arrays, since a session can have thousands."""
 
-from acr_warehouse.engine import Row
 from acr_warehouse.lenses.definition import Body, Evidence, Lens, ms, no_calls
 from acr_warehouse.lenses.query import MAX_LIMIT
+from acr_warehouse.storage.engine import Row
 
 CALL_FIELDS = (
     *("offset_ms", "span_ms", "tool_ms", "human_ms", "is_measured", "time_class", "lane"),

@@ -1,8 +1,8 @@
 """Reads the rows of `totals.sql` and `latency.sql`, which most lenses share."""
 
 from acr_sdk.targets import system_type
-from acr_warehouse.engine import Row
 from acr_warehouse.lenses.definition import Body, Evidence, grouped, ms, ranked, ratio, total
+from acr_warehouse.storage.engine import Row
 
 _UNTIMED = (None, None)
 

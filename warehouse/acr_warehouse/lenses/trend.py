@@ -4,13 +4,13 @@ from collections import defaultdict
 
 from acr_warehouse.catalog.agents import Agent
 from acr_warehouse.clock import iso
-from acr_warehouse.engine import Row
 from acr_warehouse.lenses import changes
 from acr_warehouse.lenses.changes import Comparison, Key
 from acr_warehouse.lenses.definition import Body, Evidence, Lens, insufficient, ms, no_calls, ratio
 from acr_warehouse.lenses.query import Window, compared_periods
 from acr_warehouse.lenses.totals import failure_rate
-from acr_warehouse.warehouse import Warehouse
+from acr_warehouse.storage.engine import Row
+from acr_warehouse.storage.warehouse import Warehouse
 
 _LEAST_LISTED = 5
 _WHOLE: Key = ("agent", None, None)

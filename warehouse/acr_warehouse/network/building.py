@@ -6,16 +6,16 @@ import polars as pl
 import sqlalchemy as sa
 
 from acr_warehouse.catalog.agents import agents
-from acr_warehouse.catalog.leases import lease
+from acr_warehouse.catalog.jobs.leases import lease
 from acr_warehouse.catalog.members import TAKES_PART
 from acr_warehouse.errors import StorageError
 from acr_warehouse.network.rules import CATCH_ALL_PATTERN, FLOOR
 from acr_warehouse.network.schemas import ABOVE_FLOOR
-from acr_warehouse.publish import Draft, Outcome
-from acr_warehouse.steps.definition import Table
-from acr_warehouse.tables import checks
-from acr_warehouse.tables.schemas import schema_of
-from acr_warehouse.warehouse import Warehouse
+from acr_warehouse.rollups.schemas import schema_of
+from acr_warehouse.storage import checks
+from acr_warehouse.storage.publish import Draft, Outcome
+from acr_warehouse.storage.step import Table
+from acr_warehouse.storage.warehouse import Warehouse
 
 # The rows read, and a frame for each table, in order.
 Computed = tuple[int, Sequence[pl.DataFrame]]

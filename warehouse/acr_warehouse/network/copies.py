@@ -10,19 +10,19 @@ import sqlalchemy as sa
 
 from acr_warehouse.catalog.agents import agents
 from acr_warehouse.catalog.files import RECEIPTS, LakeFile
-from acr_warehouse.catalog.leases import lease
+from acr_warehouse.catalog.jobs.leases import lease
 from acr_warehouse.catalog.members import TAKES_PART
 from acr_warehouse.clock import utc_day
 from acr_warehouse.errors import StorageError
-from acr_warehouse.fields import SCHEMA
 from acr_warehouse.network import rules
 from acr_warehouse.network.building import members, rows_of
 from acr_warehouse.network.schemas import COPIED_CALLS
-from acr_warehouse.publish import Draft, Outcome
-from acr_warehouse.steps.definition import Run
-from acr_warehouse.tables import checks
-from acr_warehouse.tables.schemas import schema_of
-from acr_warehouse.warehouse import Warehouse
+from acr_warehouse.receipts.fields import SCHEMA
+from acr_warehouse.rollups.schemas import schema_of
+from acr_warehouse.storage import checks
+from acr_warehouse.storage.publish import Draft, Outcome
+from acr_warehouse.storage.step import Run
+from acr_warehouse.storage.warehouse import Warehouse
 
 _SCHEMA = schema_of(COPIED_CALLS.columns)
 _READ = ("agent_id", "receipt_id", "session_id", "source", "request_timestamp_ms")

@@ -8,15 +8,15 @@ import polars as pl
 from acr_sdk import timing
 from acr_warehouse.catalog.files import DAILY_SUMMARIES, RECEIPTS
 from acr_warehouse.clock import HOUR_MS, utc_day
-from acr_warehouse.engine import Session, sql_words
-from acr_warehouse.fields import SCHEMA
 from acr_warehouse.network import rules
 from acr_warehouse.network.building import Computed, members, rows_of
 from acr_warehouse.network.copies import copied_calls
 from acr_warehouse.network.schemas import AGENT_NORMS
-from acr_warehouse.steps.definition import Run
-from acr_warehouse.tables.moments import timed
-from acr_warehouse.tables.schemas import SUMMARIES_SCHEMA
+from acr_warehouse.receipts.fields import SCHEMA
+from acr_warehouse.receipts.moments import timed
+from acr_warehouse.rollups.schemas import SUMMARIES_SCHEMA
+from acr_warehouse.storage.engine import Session, sql_words
+from acr_warehouse.storage.step import Run
 
 # The measured calls of one operation from which an agent has a norm for it.
 _LEAST_TIMED = 10

@@ -2,12 +2,12 @@
 
 import polars as pl
 
-from acr_warehouse.network import detection
 from acr_warehouse.network.building import Computed, rows_of
 from acr_warehouse.network.rules import CATCH_ALL_PATTERN, FLOOR
 from acr_warehouse.network.schemas import AGENT_BASELINES, AGENT_RECENT, TARGET_HOURS
+from acr_warehouse.network.signals import detection
 from acr_warehouse.network.votes import ballots, voters
-from acr_warehouse.steps.definition import Run
+from acr_warehouse.storage.step import Run
 
 CHAIN_PATTERNS = "chain_patterns"
 _CHAINS = {"agent_id": pl.String, "pattern_hash": pl.String, "frequency": pl.Int64}

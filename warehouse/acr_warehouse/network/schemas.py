@@ -3,9 +3,9 @@
 import polars as pl
 
 from acr_warehouse.network.rules import FLOOR
-from acr_warehouse.steps.definition import Table
-from acr_warehouse.tables import checks
-from acr_warehouse.tables.schemas import Column, receipt_columns
+from acr_warehouse.rollups.schemas import Column, receipt_columns
+from acr_warehouse.storage import checks
+from acr_warehouse.storage.step import Table
 
 ABOVE_FLOOR = "no_row_is_under_the_floor"
 _PRIVATE = {checks.SCHEMA: "The file has the declared columns and no other."}

@@ -4,9 +4,9 @@ from collections import Counter, defaultdict
 
 import polars as pl
 
-from acr_warehouse.catalog.skills import published_skills
-from acr_warehouse.catalog.subscriptions import declared_skills
-from acr_warehouse.warehouse import Warehouse
+from acr_warehouse.catalog.alerts.subscriptions import declared_skills
+from acr_warehouse.catalog.registry.skills import published_skills
+from acr_warehouse.storage.warehouse import Warehouse
 
 PREFIX = "skill:"
 _HASH_TARGET = rf"^{PREFIX}[0-9a-f]{{64}}$"

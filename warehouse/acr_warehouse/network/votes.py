@@ -6,7 +6,7 @@ import sqlalchemy as sa
 from acr_warehouse.catalog.agents import agents
 from acr_warehouse.catalog.members import TAKES_PART, has_member_tokens
 from acr_warehouse.network.copies import copied_calls
-from acr_warehouse.warehouse import Warehouse
+from acr_warehouse.storage.warehouse import Warehouse
 
 _AGENT, _CALLS = "agent_id", "call_count"
 

@@ -18,11 +18,11 @@ from acr_warehouse.catalog import files as datasets
 from acr_warehouse.catalog import losses
 from acr_warehouse.catalog.agents import DELETED, agents, outdate_lenses
 from acr_warehouse.catalog.database import upsert
-from acr_warehouse.catalog.erasures import delete_agent, hold_place
 from acr_warehouse.catalog.files import ARCHIVED, CONDEMNED, LANDING, LakeFile, files, live_files, overlap
-from acr_warehouse.catalog.marks import REPAIRED_AT, set_mark
+from acr_warehouse.catalog.jobs.erasures import delete_agent, hold_place
+from acr_warehouse.catalog.jobs.marks import REPAIRED_AT, set_mark
 from acr_warehouse.clock import now_ms, utc_day
-from acr_warehouse.warehouse import Warehouse
+from acr_warehouse.storage.warehouse import Warehouse
 
 # As `new_file` names them.
 _NAME = re.compile(

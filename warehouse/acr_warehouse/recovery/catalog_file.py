@@ -11,7 +11,7 @@ from acr_warehouse.catalog.migrate import migrate
 from acr_warehouse.clock import now_ms
 from acr_warehouse.recovery.repair import reconciled
 from acr_warehouse.settings import Settings
-from acr_warehouse.warehouse import Warehouse
+from acr_warehouse.storage.warehouse import Warehouse
 
 logger = logging.getLogger("acr")
 DAMAGED_PREFIX = "damaged-catalog-"

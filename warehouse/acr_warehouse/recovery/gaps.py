@@ -22,10 +22,10 @@ from acr_warehouse.catalog.losses import (
     set_aside,
 )
 from acr_warehouse.clock import DAY_MS, day_start_ms
-from acr_warehouse.fields import SCHEMA
-from acr_warehouse.integrity import whole_content
-from acr_warehouse.merge import KEY
-from acr_warehouse.warehouse import Warehouse
+from acr_warehouse.receipts.fields import SCHEMA
+from acr_warehouse.receipts.merge import KEY
+from acr_warehouse.storage.integrity import whole_content
+from acr_warehouse.storage.warehouse import Warehouse
 
 _QUEUES = (datasets.LANDING, datasets.STAGED)
 _FILES_NAMED = 3

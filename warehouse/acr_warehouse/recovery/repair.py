@@ -12,12 +12,12 @@ from acr_warehouse.catalog.files import CONDEMNED, LANDING, ORIGINAL, LakeFile, 
 from acr_warehouse.catalog.losses import DAMAGED, INCOMPLETE, UNSETTLED, Loss, list_losses, set_aside
 from acr_warehouse.clock import MINUTE_MS, now_ms
 from acr_warehouse.errors import LostFileError
-from acr_warehouse.integrity import whole_content
-from acr_warehouse.lake import DirectoryLake
 from acr_warehouse.recovery import gaps
 from acr_warehouse.recovery.adoption import Found, adopt, describe, from_name
 from acr_warehouse.recovery.tombstones import FOLDER, match_tombstones
-from acr_warehouse.warehouse import Warehouse
+from acr_warehouse.storage.integrity import whole_content
+from acr_warehouse.storage.lake import DirectoryLake
+from acr_warehouse.storage.warehouse import Warehouse
 
 logger = logging.getLogger("acr")
 _Result = TypeVar("_Result")

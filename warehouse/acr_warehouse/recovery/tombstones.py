@@ -6,11 +6,11 @@ from collections.abc import Collection
 import polars as pl
 import sqlalchemy as sa
 
-from acr_warehouse import parquet
 from acr_warehouse.catalog.agents import DELETED, agents
-from acr_warehouse.catalog.erasures import delete_agent, hold_place
+from acr_warehouse.catalog.jobs.erasures import delete_agent, hold_place
 from acr_warehouse.clock import now_ms
-from acr_warehouse.warehouse import Warehouse
+from acr_warehouse.storage import parquet
+from acr_warehouse.storage.warehouse import Warehouse
 
 FOLDER = "erased"
 

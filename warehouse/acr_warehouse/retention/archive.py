@@ -16,17 +16,17 @@ from acr_warehouse.catalog.files import (
     STAGED,
     LakeFile,
 )
-from acr_warehouse.catalog.leases import lease
+from acr_warehouse.catalog.jobs.leases import lease
 from acr_warehouse.clock import DAY_MS, utc_day
-from acr_warehouse.fields import SCHEMA
-from acr_warehouse.merge import KEY, ids_in
-from acr_warehouse.publish import Draft, Outcome
-from acr_warehouse.reading import IDS_SCHEMA, near, read_archive
+from acr_warehouse.receipts.building import shard_lease
+from acr_warehouse.receipts.fields import SCHEMA
+from acr_warehouse.receipts.merge import KEY, ids_in
 from acr_warehouse.recovery.gaps import held_days
-from acr_warehouse.tables import checks
-from acr_warehouse.tables.receipts import shard_lease
-from acr_warehouse.tables.summaries import summarise
-from acr_warehouse.warehouse import Warehouse
+from acr_warehouse.rollups.reading import IDS_SCHEMA, near, read_archive
+from acr_warehouse.rollups.summaries import summarise
+from acr_warehouse.storage import checks
+from acr_warehouse.storage.publish import Draft, Outcome
+from acr_warehouse.storage.warehouse import Warehouse
 
 # Imported history can be looked at call by call for this long, however old it is.
 LATE_ARRIVAL_DAYS = 7

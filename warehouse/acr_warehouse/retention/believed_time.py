@@ -7,10 +7,10 @@ leap is believed only once the clock has kept to it on several days.
 import sqlalchemy as sa
 
 from acr_warehouse.catalog.agents import DELETED, agents
-from acr_warehouse.catalog.heartbeats import heartbeats
-from acr_warehouse.catalog.marks import read_marks, set_mark
+from acr_warehouse.catalog.jobs.heartbeats import heartbeats
+from acr_warehouse.catalog.jobs.marks import read_marks, set_mark
 from acr_warehouse.clock import DAY_MS, MINUTE_MS, now_ms
-from acr_warehouse.warehouse import Warehouse
+from acr_warehouse.storage.warehouse import Warehouse
 
 LONGEST_LEAP_DAYS = 10
 CONFIRMING_DAYS = 7

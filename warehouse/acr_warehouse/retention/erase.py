@@ -9,9 +9,9 @@ import polars as pl
 import sqlalchemy as sa
 
 from acr_warehouse.catalog.agents import ACTIVE, EXPIRED, agents
-from acr_warehouse.catalog.erasures import clear_rows, delete_agent, erasures
 from acr_warehouse.catalog.files import ARCHIVED_IDS, LANDING, ORIGINAL, LakeFile
-from acr_warehouse.catalog.leases import lease
+from acr_warehouse.catalog.jobs.erasures import clear_rows, delete_agent, erasures
+from acr_warehouse.catalog.jobs.leases import lease
 from acr_warehouse.catalog.losses import (
     INCOMPLETE,
     MISSING,
@@ -25,17 +25,17 @@ from acr_warehouse.catalog.losses import (
 )
 from acr_warehouse.clock import DAY_MS, HOUR_MS, now_ms
 from acr_warehouse.errors import StorageError
-from acr_warehouse.integrity import whole_content
-from acr_warehouse.network.steps import POPULATION, STEPS
-from acr_warehouse.parquet import encode_compactly
-from acr_warehouse.publish import Draft, Outcome
+from acr_warehouse.receipts.building import stage_landing
 from acr_warehouse.recovery.catalog_file import DAMAGED_PREFIX
 from acr_warehouse.recovery.repair import reconciled, recovering
 from acr_warehouse.recovery.tombstones import write_tombstone
 from acr_warehouse.retention.sweep import sweep_retired
+from acr_warehouse.steps.network import POPULATION, STEPS
 from acr_warehouse.steps.running import FAILED_CHECKS_FILE, run_step
-from acr_warehouse.tables.receipts import stage_landing
-from acr_warehouse.warehouse import Warehouse, new_file
+from acr_warehouse.storage.integrity import whole_content
+from acr_warehouse.storage.parquet import encode_compactly
+from acr_warehouse.storage.publish import Draft, Outcome
+from acr_warehouse.storage.warehouse import Warehouse, new_file
 
 AGENTS = "agents"
 IDLE_DAYS = 90

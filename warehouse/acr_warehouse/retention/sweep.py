@@ -3,7 +3,7 @@
 from acr_warehouse.catalog.files import CONDEMNED, files, in_chunks
 from acr_warehouse.clock import DAY_MS, MINUTE_MS, now_ms
 from acr_warehouse.settings import whole_number
-from acr_warehouse.warehouse import Warehouse
+from acr_warehouse.storage.warehouse import Warehouse
 
 
 def sweep_retired(warehouse: Warehouse, now: int, grace_minutes: int | None = None) -> int:

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 
 from acr_sdk.targets import target_for
-from acr_warehouse.catalog import skills as stored
-from acr_warehouse.catalog.crawls import all_crawls
-from acr_warehouse.catalog.skills import ACTIVE, Skill, Version, skills
+from acr_warehouse.catalog.registry import skills as stored
+from acr_warehouse.catalog.registry.crawls import all_crawls
+from acr_warehouse.catalog.registry.skills import ACTIVE, Skill, Version, skills
 from acr_warehouse.clock import MINUTE_MS, iso
-from acr_warehouse.engine import Row
 from acr_warehouse.skills.signals import Signals
 from acr_warehouse.skills.sources import PASS_INTERVAL_MS, SOURCES, is_enabled
-from acr_warehouse.warehouse import Warehouse
+from acr_warehouse.storage.engine import Row
+from acr_warehouse.storage.warehouse import Warehouse
 
 _MOST_RELATED = 10
 _COLUMN = skills.c

@@ -5,14 +5,15 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from acr_sdk.targets import target_for
-from acr_warehouse.catalog.skills import Published, find_skill, published_skills
+from acr_warehouse.catalog.registry.skills import Published, find_skill, published_skills
 from acr_warehouse.clock import now_ms
 from acr_warehouse.composition import Component, meet
-from acr_warehouse.engine import Row
-from acr_warehouse.network import lookups, rules
+from acr_warehouse.network import rules
+from acr_warehouse.network.public import lookups
 from acr_warehouse.network.schemas import SYSTEM_HEALTH
 from acr_warehouse.skills.signals import Signals
-from acr_warehouse.warehouse import Warehouse
+from acr_warehouse.storage.engine import Row
+from acr_warehouse.storage.warehouse import Warehouse
 
 _SHA256 = re.compile(r"[0-9a-fA-F]{64}")
 

@@ -1,10 +1,10 @@
 """The network's figures for skills, found by hash and by name alike. All are above the floor."""
 
-from acr_warehouse.engine import Row
-from acr_warehouse.network import lookups
-from acr_warehouse.network.published import Published
+from acr_warehouse.network.public import lookups
+from acr_warehouse.network.public.published import Published
 from acr_warehouse.network.schemas import SKILL_SIGNALS
-from acr_warehouse.warehouse import Warehouse
+from acr_warehouse.storage.engine import Row
+from acr_warehouse.storage.warehouse import Warehouse
 
 _FIGURES = ("agent_count", "interaction_count", "anomaly_signal_count", "anomaly_signal_rate", "severity")
 

@@ -1,14 +1,15 @@
 """From landing files to receipts, summaries and lens tables."""
 
 from acr_warehouse.catalog.files import DAILY_SESSIONS, DAILY_SUMMARIES, RECEIPTS, STAGED
-from acr_warehouse.fields import FIELDS
 from acr_warehouse.lenses.registry import STORED_LENSES
+from acr_warehouse.receipts.building import build_receipts, stage_landing
+from acr_warehouse.receipts.fields import FIELDS
 from acr_warehouse.recovery.repair import reconciled
-from acr_warehouse.steps.definition import Step, Table
-from acr_warehouse.tables import checks, schemas
-from acr_warehouse.tables.lens_tables import build_lens_tables
-from acr_warehouse.tables.receipts import build_receipts, stage_landing
-from acr_warehouse.tables.summaries import build_summaries
+from acr_warehouse.rollups import schemas
+from acr_warehouse.rollups.summaries import build_summaries
+from acr_warehouse.steps.lens_tables import build_lens_tables
+from acr_warehouse.storage import checks
+from acr_warehouse.storage.step import Step, Table
 
 _STORED_ROW = tuple(schemas.receipt_columns(*(field.name for field in FIELDS)))
 _AS_DECLARED = {checks.SCHEMA: "The file has the declared columns and no other."}

@@ -6,17 +6,17 @@ from typing import Any
 import sqlalchemy as sa
 
 from acr_warehouse.catalog.agents import DELETED, agents
-from acr_warehouse.catalog.erasures import erasures
 from acr_warehouse.catalog.files import RECEIPTS, files
-from acr_warehouse.catalog.heartbeats import Heartbeat, read_heartbeats
+from acr_warehouse.catalog.jobs.erasures import erasures
+from acr_warehouse.catalog.jobs.heartbeats import Heartbeat, read_heartbeats
+from acr_warehouse.catalog.jobs.marks import REPAIRED_AT, read_marks
 from acr_warehouse.catalog.losses import HAS_OPEN_GAP, set_aside
-from acr_warehouse.catalog.marks import REPAIRED_AT, read_marks
 from acr_warehouse.catalog.members import votes_changed_since
 from acr_warehouse.clock import HOUR_MS, MINUTE_MS, iso, now_ms
-from acr_warehouse.network.steps import POPULATION
-from acr_warehouse.steps.definition import DAILY, Step
+from acr_warehouse.steps.network import POPULATION
 from acr_warehouse.steps.registry import STEPS
-from acr_warehouse.warehouse import Warehouse
+from acr_warehouse.storage.step import DAILY, Step
+from acr_warehouse.storage.warehouse import Warehouse
 
 _SMALL_LAKE_ROWS = 200_000
 _SLACK_MS = 15 * MINUTE_MS

@@ -1,8 +1,7 @@
 """Every step that the warehouse defines, each after those whose tables it reads."""
 
-from acr_warehouse.network.steps import STEPS as NETWORK_STEPS
-from acr_warehouse.retention import steps as retention
-from acr_warehouse.steps import core
+from acr_warehouse.steps import core, retention
+from acr_warehouse.steps.network import STEPS as NETWORK_STEPS
 
 STEPS = (
     core.STAGE,

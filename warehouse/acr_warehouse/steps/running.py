@@ -8,15 +8,15 @@ from datetime import date
 
 from acr_sdk.home import write_atomically
 from acr_warehouse.catalog.agents import shards_in_use
-from acr_warehouse.catalog.heartbeats import Heartbeat, write_heartbeat
+from acr_warehouse.catalog.jobs.heartbeats import Heartbeat, write_heartbeat
 from acr_warehouse.clock import now_ms
 from acr_warehouse.errors import StaleInputsError
-from acr_warehouse.publish import Outcome
 from acr_warehouse.recovery.repair import recovering
 from acr_warehouse.retention.believed_time import believed_now
 from acr_warehouse.settings import whole_number
-from acr_warehouse.steps.definition import Run, Step
-from acr_warehouse.warehouse import Warehouse
+from acr_warehouse.storage.publish import Outcome
+from acr_warehouse.storage.step import Run, Step
+from acr_warehouse.storage.warehouse import Warehouse
 
 FAILED_CHECKS_FILE = "failed-checks.json"
 _ATTEMPTS = 4

@@ -7,8 +7,8 @@ from acr_api.dashboard.blocks import Field, Form, Link, Page, Panel
 from acr_api.dashboard.tables import Button, Column, Row, Table
 from acr_api.dashboard.visit import Visit
 from acr_api.errors import ApiError, invalid
-from acr_warehouse.catalog.notifications import list_notifications, mark_read
-from acr_warehouse.catalog.watches import CONDITIONS, METRICS, disable_watch, list_watches, set_watch
+from acr_warehouse.catalog.alerts.notifications import list_notifications, mark_read
+from acr_warehouse.catalog.alerts.watches import CONDITIONS, METRICS, disable_watch, list_watches, set_watch
 from acr_warehouse.lenses.query import MAX_LIMIT, number_between, one_of
 
 _METRIC_NAMES = {

@@ -8,8 +8,8 @@ from acr_api.dashboard.blocks import Block, Field, Form, Notice, Page, Panel, St
 from acr_api.dashboard.days import calls_by_day, every_day
 from acr_api.dashboard.tables import Column, Table, local_time
 from acr_sdk.formatting import counted, number, percent
-from acr_warehouse.fleet_summary import DAYS
 from acr_warehouse.lenses.definition import Body
+from acr_warehouse.queries.fleet_summary import DAYS
 
 _QUIET = [
     Column("Agent", "name"),

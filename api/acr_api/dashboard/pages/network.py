@@ -7,7 +7,7 @@ from acr_api.dashboard.blocks import Block, Link, Notice, Page, Panel, Stat, Sta
 from acr_api.dashboard.tables import Column, Row, Table, local_time
 from acr_api.dashboard.visit import Visit
 from acr_sdk.formatting import number, percent
-from acr_warehouse.network.lookups import network_status
+from acr_warehouse.network.public.lookups import network_status
 
 _SIGNALS = {"reported": "reported anomalies", "latency": "measured slowdown", "failures": "measured failures"}
 _NO_MEDIAN = "It runs on each agent's own machine, or too few agents measure it."

@@ -1,9 +1,9 @@
 """Friction: where an agent's time goes, and what fails."""
 
+from acr_warehouse.lenses.comparison import enrich_friction
 from acr_warehouse.lenses.definition import Body, Evidence, Lens, no_calls
 from acr_warehouse.lenses.friction import overall, overhead, sinks
 from acr_warehouse.lenses.totals import Totals
-from acr_warehouse.network.comparison import enrich_friction
 
 
 def assemble(evidence: Evidence) -> Body:

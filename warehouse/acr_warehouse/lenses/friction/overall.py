@@ -1,10 +1,10 @@
 """Friction's figures for the whole window."""
 
 from acr_warehouse.clock import iso
-from acr_warehouse.engine import Row
 from acr_warehouse.lenses.definition import Body, ms, ratio, total
 from acr_warehouse.lenses.friction import overhead
 from acr_warehouse.lenses.totals import Totals, failure_rate, outcomes
+from acr_warehouse.storage.engine import Row
 
 _REASONS = {
     ("summary", "total_wait_time_ms"): "No call carries a duration or an end time.",

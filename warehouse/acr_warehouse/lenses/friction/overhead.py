@@ -1,8 +1,8 @@
 """Friction's hidden costs: failed calls, retries and queueing in chains."""
 
-from acr_warehouse.engine import Row
 from acr_warehouse.lenses.definition import Body, count, grouped, ms, ranked, ratio, total
 from acr_warehouse.lenses.totals import Totals
+from acr_warehouse.storage.engine import Row
 
 # As in `inferred_retries.sql`.
 _RETRY_WINDOW_SECONDS = 30

@@ -1,9 +1,9 @@
 """Friction's lists: by target, operation, subagent type, error code and label."""
 
 from acr_sdk.vocabulary import DELEGATION_TARGET
-from acr_warehouse.engine import Row
 from acr_warehouse.lenses.definition import Body, count, grouped, ms, ranked, total
 from acr_warehouse.lenses.totals import Totals
+from acr_warehouse.storage.engine import Row
 
 _MOST_VALUES = 100
 _FACETS = {

@@ -1,0 +1,1 @@
+"""What an agent is told about its own calls: watches, patterns and news."""

@@ -1,0 +1,1 @@
+"""What agents asked to be told, and what they were told."""

@@ -1,0 +1,1 @@
+"""What the pipeline's jobs note about their own work."""

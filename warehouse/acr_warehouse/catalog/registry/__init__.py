@@ -1,0 +1,1 @@
+"""The skill registry, and the crawls that fill it."""

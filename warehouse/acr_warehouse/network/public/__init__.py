@@ -1,0 +1,1 @@
+"""The network's figures as others may see them."""

@@ -1,0 +1,1 @@
+"""Finds incidents in the network's figures, and tells their subscribers."""

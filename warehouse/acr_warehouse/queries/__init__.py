@@ -1,0 +1,1 @@
+"""What analysts and operators ask beyond the lenses."""

@@ -1,0 +1,1 @@
+"""From landed copies to one classified row for each call."""

@@ -1,0 +1,1 @@
+"""Mergeable facts by agent and day, and the history that lenses read."""

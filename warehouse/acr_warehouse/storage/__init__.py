@@ -1,0 +1,1 @@
+"""Immutable files, the engine that reads them, and how a job publishes new ones."""

@@ -1,0 +1,47 @@
+"""Checks that run on written files before they are published. Each returns the rows that break it."""
+
+import polars as pl
+
+from acr_warehouse.catalog.files import LakeFile
+from acr_warehouse.storage.warehouse import Warehouse
+
+ROWS = "rows_in_equal_rows_out"
+SCHEMA = "schema_is_as_declared"
+
+
+def unequal_counts(rows_in: int, rows_out: int) -> pl.DataFrame:
+    return pl.DataFrame({"rows_in": [rows_in], "rows_out": [rows_out]}).filter(
+        pl.col("rows_in") != pl.col("rows_out")
+    )
+
+
+def lost_or_doubled(ids_in: pl.DataFrame, ids_out: pl.DataFrame) -> pl.DataFrame:
+    """Ids that did not come out exactly once, however many copies went in, or that never went in."""
+    # Comparing hashes costs a tenth of naming the ids, which is needed only if they differ.
+    if ids_in.hash_rows().unique().sort().equals(ids_out.hash_rows().sort()):
+        ids_in, ids_out = ids_in.clear(), ids_out.clear()
+    both = pl.concat([ids_in.with_columns(is_out=False), ids_out.with_columns(is_out=True)])
+    counts = both.group_by(ids_in.columns).agg(
+        rows_in=(~pl.col("is_out")).sum(), rows_out=pl.col("is_out").sum()
+    )
+    return counts.filter((pl.col("rows_in") == 0) | (pl.col("rows_out") != 1))
+
+
+def miscounted_calls(rows: pl.DataFrame, summary: pl.DataFrame) -> pl.DataFrame:
+    """Agents whose calls a summary's `call_count` does not add up to."""
+    calls = rows["agent_id"].filter(~rows["is_turn"]).rechunk().value_counts(name="rows_in")
+    counted = summary.group_by("agent_id").agg(rows_out=pl.col("call_count").sum())
+    both = calls.join(counted, on="agent_id", how="full", coalesce=True).fill_null(0)
+    return both.filter(pl.col("rows_in") != pl.col("rows_out"))
+
+
+def wrong_columns(warehouse: Warehouse, file: LakeFile, expected: pl.Schema) -> pl.DataFrame:
+    """Columns that are missing, of another type, or not allowed at all."""
+    with warehouse.opened([file]) as (path,):
+        found = pl.scan_parquet(path, glob=False, hive_partitioning=False).collect_schema()
+    wrong = [
+        (name, str(expected.get(name)), str(found.get(name)))
+        for name in {**expected, **found}
+        if expected.get(name) != found.get(name)
+    ]
+    return pl.DataFrame(wrong, schema=["column", "declared", "found"], orient="row")

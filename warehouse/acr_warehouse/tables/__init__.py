@@ -1,1 +1,0 @@
-"""How each stored table is built. The Dagster assets only call these."""
