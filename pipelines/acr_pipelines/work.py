@@ -38,7 +38,8 @@ def do_work(context: dg.OpExecutionContext, step: Step, part: int = 0, parts: in
         context.log.info(f"{step.name} is turned off.")
         return Report(started_ms=started, rows_read=0, rows_written={}, days=[], offenders={})
     try:
-        outcome = run_step(warehouse, step, days=_days_asked(context), part=part, parts=parts)
+        days = _days_asked(context)
+        outcome = run_step(warehouse, step, days=days, again=bool(days), part=part, parts=parts)
     except Exception as error:
         with suppress(StorageError):
             beat(warehouse, step, started, failure=type(error).__name__)

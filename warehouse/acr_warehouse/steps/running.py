@@ -28,6 +28,8 @@ def run_step(
     *,
     now: int | None = None,
     days: Collection[date] = (),
+    again: bool = False,
+    tables: Collection[str] = (),
     part: int = 0,
     parts: int = 1,
 ) -> Outcome:
@@ -38,7 +40,7 @@ def run_step(
         now = believed if step.is_final else now_ms()
     with warehouse.catalog.read() as connection:
         shards = shards_in_use(connection) if step.is_sharded else [0]
-    runs = [Run(warehouse, now, shard, days) for shard in shards if shard % parts == part]
+    runs = [Run(warehouse, now, shard, days, again, tables) for shard in shards if shard % parts == part]
     outcome = Outcome()
     # While one shard is in Python or waits for storage, another can use the engines.
     threads = whole_number("ACR_PIPELINE_THREADS", min(2, os.cpu_count() or 1))
