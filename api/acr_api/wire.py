@@ -15,9 +15,9 @@ from acr_api.ingest import Rows
 from acr_sdk import ids, vocabulary
 from acr_sdk.targets import normalize_target
 from acr_warehouse.clock import now_ms
-from acr_warehouse.receipts.fields import FIELDS, TURN_FIELDS, Field
+from acr_warehouse.receipts.fields import CALL_FIELDS, TURN_FIELDS, Field
 
-_RECEIPT_PATHS = {field.wire: field for field in FIELDS if field.wire}
+_RECEIPT_PATHS = {field.wire: field for field in CALL_FIELDS if field.wire}
 _TURN_PATHS = {field.name.replace("receipt_id", "turn_id"): field for field in TURN_FIELDS if field.wire}
 # Checked for existing clients' sake, and not stored: the key and the target's prefix say the same.
 _UNSTORED: dict[str, Any] = {
@@ -70,7 +70,7 @@ def decode_body(body: bytes, agent_id: str) -> tuple[Rows, Rows]:
             message = f"receipts[{index}].emitter.agent_id: a request holds only the receipts of {agent_id}."
             place = {"list": "receipts", "index": index, "field": "emitter.agent_id"}
             raise ApiError(403, "FORBIDDEN", message, details=place)
-    return receipt_rows(receipts, agent_id), _rows(turns, _TURN_PATHS, "turns", agent_id)
+    return receipt_rows(receipts, agent_id), turn_rows(turns, agent_id)
 
 
 def receipt_rows(receipts: Sequence[Any], agent_id: str) -> Rows:
@@ -93,6 +93,18 @@ def receipt_rows(receipts: Sequence[Any], agent_id: str) -> Rows:
         raise _invalid_item("receipts", index, "target.system_id", str(error)) from None
     for name in ("preceded_by", "substitution_of"):
         _convert(columns, name, _as_target)
+    return rows
+
+
+def turn_rows(turns: Sequence[Any], agent_id: str) -> Rows:
+    """`turns` are `Turn`s. One that gives only the parts of `tokens_used` gets their sum."""
+    rows = _rows(turns, _TURN_PATHS, "turns", agent_id)
+    columns, names = rows.columns, ("input_tokens", "cache_write_tokens", "output_tokens")
+    if parts := [columns[name] for name in names if name in columns]:
+        columns["tokens_used"] = [
+            sum(filter(None, counts)) if used is None and counts.count(None) < len(counts) else used
+            for used, *counts in zip(columns.get("tokens_used", [None] * rows.count), *parts, strict=True)
+        ]
     return rows
 
 
@@ -191,7 +203,8 @@ def _located(message: str) -> ApiError:
     if missing := re.fullmatch(r"Object missing required field `(\w+)`", cause):
         path, cause = f"{path}.{missing[1]}".lstrip("."), "is required"
     elif cause.startswith("Invalid enum value"):
-        kind = _RECEIPT_PATHS[path].accepts if path in _RECEIPT_PATHS else _UNSTORED[path]
+        paths = _RECEIPT_PATHS | _TURN_PATHS
+        kind = paths[path].accepts if path in paths else _UNSTORED[path]
         cause = f"must be one of {', '.join(kind.__args__)}"
     elif path.endswith("request_timestamp_ms"):
         cause = "must be a number: milliseconds since the epoch, from 2020 on"

@@ -50,6 +50,8 @@ ANOMALY_CATEGORIES: Final = (
     "unauthorized_access",
     "other",
 )
+# Turns besides messages: a failed request and its back-off, a compaction, the user's hooks, or bare usage.
+TURN_KINDS: Final = ("api_error", "rate_limit", "compaction", "hook", "totals")
 TRANSPORTS: Final = ("stdio", "streamable-http")
 SYSTEM_TYPES: Final = {
     "mcp": "mcp_server",

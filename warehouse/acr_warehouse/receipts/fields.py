@@ -37,6 +37,7 @@ class Field:
     merge: Merge = Merge.GREATEST
     is_required: bool = False
     is_on_turns: bool = False
+    is_on_calls: bool = True
 
 
 def _text(name: str, wire: str, longest: int, description: str, **options: Any) -> Field:
@@ -68,6 +69,13 @@ def _category(name: str, longest: int, description: str) -> Field:
     return _text(name, f"categories.{name}", longest, description)
 
 
+_TURNS_ONLY: dict[str, Any] = {"is_on_turns": True, "is_on_calls": False}
+
+
+def _usage(name: str, description: str) -> Field:
+    return _count(name, name, description, **_TURNS_ONLY)
+
+
 _NAME = words.MAX_NAME_LENGTH
 _LONGEST = words.MAX_DURATION_MS
 
@@ -77,7 +85,7 @@ FIELDS: tuple[Field, ...] = (
     _text("receipt_id", "receipt_id", 256,
           "Hash of the host's call id (for a turn, of its message id); random if none was sent.",
           merge=Merge.KEY, is_on_turns=True),
-    Field("is_turn", pl.Boolean(), "The row is a model message, not a call.", is_on_turns=True),
+    Field("is_turn", pl.Boolean(), "The row is a turn, not a call.", is_on_turns=True),
     _time("request_timestamp_ms", words.OLDEST_TIMESTAMP_MS, "When it started.",
           merge=Merge.LEAST, is_required=True),
     _time("response_timestamp_ms", 0, "When its result was seen. The gap includes approval prompts.",
@@ -93,6 +101,8 @@ FIELDS: tuple[Field, ...] = (
     _text("project", "project", _NAME, "The project's folder name. Sent to the embedded server only.",
           is_on_turns=True),
     _text("label", "label", _NAME, "A label that the user set.", is_on_turns=True),
+    _text("model", "model", _NAME, "The model as its host names it; for a call, the one that made it.",
+          is_on_turns=True),
     _choice("source", "source", words.SOURCES, "What saw the call.", merge=Merge.BY_SOURCE),
     _count("reader_version", "reader_version",
            "The version of the rules that read it from a hook or transcript. A higher one replaces a lower.",
@@ -101,7 +111,8 @@ FIELDS: tuple[Field, ...] = (
     _text("target_system_id", "target.system_id", 256, "What was called, normalised.",
           merge=Merge.BY_SOURCE, is_required=True),
     _text("operation", "target.operation", _NAME,
-          "The MCP tool, the shell call's main program, or the subagent's type."),
+          "The MCP tool, the shell call's main program, the subagent's type, or a hook's event.",
+          is_on_turns=True),
     _choice("category", "interaction.category", words.CATEGORIES, "The kind of interaction.",
             merge=Merge.BY_SOURCE),
     _choice("status", "interaction.status", words.OUTCOMES, "The outcome.",
@@ -122,7 +133,8 @@ FIELDS: tuple[Field, ...] = (
           "The host recorded no time for the call, so it bears its session's."),
     _flag("is_logged_later", "interaction.is_logged_later",
           "The caller logged it afterwards, so its times are those of the logging."),
-    _text("error_code", "interaction.error_code", 50, "A code such as exit_1 or 429; never error text."),
+    _text("error_code", "interaction.error_code", 50, "A code such as exit_1 or 429; never error text.",
+          is_on_turns=True),
     _number("queue_wait_ms", "interaction.queue_wait_ms", _LONGEST, "Time queued before it ran."),
     _count("retry_count", "interaction.retry_count", "Retries that the caller reported."),
     _count("response_size_bytes", "interaction.response_size_bytes", "Size of the result."),
@@ -130,6 +142,17 @@ FIELDS: tuple[Field, ...] = (
            "Tokens spent. For a turn: input, cache writes and output.", is_on_turns=True),
     _count("cache_read_tokens", "interaction.cache_read_tokens", "Tokens read from the prompt cache.",
            is_on_turns=True),
+    _choice("turn_kind", "turn_kind", words.TURN_KINDS,
+            "Null for a message. `totals` is usage that the host gives only for many requests together.",
+            **_TURNS_ONLY),
+    _usage("input_tokens", "Input that was neither read from the prompt cache nor written to it."),
+    _usage("output_tokens", "Output, with thinking."),
+    _usage("cache_write_tokens", "Input written to the prompt cache."),
+    _usage("cache_write_1h_tokens", "The part of `cache_write_tokens` that is kept for an hour."),
+    _usage("web_searches", "Searches that the model's provider ran and bills."),
+    _flag("is_fast", "is_fast", "The request ran in fast mode, at a higher price.", **_TURNS_ONLY),
+    _number("reported_cost_usd", "reported_cost_usd", 1e6,
+            "The host's own figure for the cost. Used where ACR has no price.", **_TURNS_ONLY),
     _count("decision_tokens", "interaction.decision_tokens",
            "The call's share of the tokens of the message that made it."),
     _count("context_bytes", "interaction.context_bytes", "Size of the context sent with the call."),
@@ -154,5 +177,6 @@ FIELDS: tuple[Field, ...] = (
 # fmt: on
 
 SCHEMA = pl.Schema({field.name: field.dtype for field in FIELDS})
-CALL_FIELDS = tuple(field for field in FIELDS if field.name not in ("is_turn", "sightings"))
-TURN_FIELDS = tuple(field for field in CALL_FIELDS if field.is_on_turns)
+_SHOWN = tuple(field for field in FIELDS if field.name not in ("is_turn", "sightings"))
+CALL_FIELDS = tuple(field for field in _SHOWN if field.is_on_calls)
+TURN_FIELDS = tuple(field for field in _SHOWN if field.is_on_turns)
