@@ -12,6 +12,8 @@ from fastapi import FastAPI
 from acr_api import routes
 from acr_cli.main import build_parser, command_names
 from acr_pipelines.jobs import STEPS
+from acr_sdk import settings as client
+from acr_warehouse import settings as server
 from acr_warehouse.receipts.fields import FIELDS
 from acr_warehouse.storage.step import DAILY, Table
 
@@ -122,8 +124,25 @@ def http_routes() -> Iterator[str]:
         yield _table(("Route", "Key", "Does"), (tuple(" ".join(c.split()) for c in row) for row in rows))
 
 
+def settings() -> Iterator[str]:
+    yield "# Settings"
+    yield (
+        "Each is an environment variable. An empty one is unset, and a bad value is refused by name. "
+        "Residue's are in [Residue](residue.md)."
+    )
+    for title, env in (("Clients", client.env), ("The server and its pipeline", server.env)):
+        yield f"## {title}"
+        rows = ((f"`{setting.variable}`", setting.unset, setting.meaning) for setting in env.declared())
+        yield _table(("Variable", "Default", "Meaning"), rows)
+
+
 def pages() -> dict[Path, str]:
-    makers = {"data-dictionary.md": data_dictionary, "commands.md": commands, "routes.md": http_routes}
+    makers = {
+        "data-dictionary.md": data_dictionary,
+        "commands.md": commands,
+        "routes.md": http_routes,
+        "settings.md": settings,
+    }
     return {DOCS / name: "\n\n".join([_NOTE, *make()]) + "\n" for name, make in makers.items()}
 
 

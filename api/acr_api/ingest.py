@@ -16,7 +16,7 @@ from acr_warehouse.clock import now_ms, utc_day
 from acr_warehouse.receipts import landing
 from acr_warehouse.receipts.fields import SCHEMA
 from acr_warehouse.receipts.target_cap import TargetCap
-from acr_warehouse.settings import whole_number
+from acr_warehouse.settings import env
 from acr_warehouse.storage.warehouse import Warehouse
 
 logger = logging.getLogger("acr")
@@ -40,8 +40,8 @@ class LandingWriter:
         self._waiting: list[tuple[list[Rows], asyncio.Future[None]]] = []
         self._waiting_rows = 0
         # Past this the store is the bottleneck, and a longer queue would only use memory.
-        self._most_waiting_rows = whole_number("ACR_MAX_WAITING_RECEIPTS", 200_000)
-        self._target_cap = TargetCap(warehouse.catalog, whole_number("ACR_MAX_TARGETS", 2000))
+        self._most_waiting_rows = env.max_waiting_receipts
+        self._target_cap = TargetCap(warehouse.catalog, env.max_targets)
         self._task: asyncio.Task[None] | None = None
         self._writing = ThreadPoolExecutor(1, "landing")
         self._merging = ThreadPoolExecutor(1, "landing-merge")

@@ -2,7 +2,6 @@
 
 import copy
 import hashlib
-import os
 import time
 from collections.abc import Callable, Mapping
 from functools import cached_property
@@ -21,6 +20,7 @@ from acr_sdk.identity import (
     read_identity,
 )
 from acr_sdk.local_server import ensure_server
+from acr_sdk.settings import env
 
 _SIGNING_TRIES = 5
 
@@ -46,9 +46,9 @@ class Connection:
         self.identity_path = self.home_path / FILE_NAME
         self.provider_class = provider_class
         self.timeout = timeout
-        self._given_url = (api_url or os.environ.get("ACR_API_URL", "")).strip().rstrip("/") or None
-        self._given_agent = (agent_id or os.environ.get("ACR_AGENT_ID", "")).strip()
-        self._given_key = (api_key or os.environ.get("ACR_API_KEY", "")).strip()
+        self._given_url = (api_url or env.api_url).strip().rstrip("/") or None
+        self._given_agent = (agent_id or env.agent_id).strip()
+        self._given_key = (api_key or env.api_key).strip()
         # A program that brings its own key pair counts on that pair being enough, wherever it runs.
         self._is_pair_given = False
         if bool(self._given_agent) != bool(self._given_key):
@@ -204,7 +204,7 @@ class Connection:
     def _register(
         self, identity: Identity, remote_url: str | None, url: str, fields: Mapping[str, Any]
     ) -> dict[str, Any]:
-        token = os.environ.get("ACR_ENROLMENT_TOKEN", "").strip()
+        token = env.enrolment_token
         headers = {"X-Enrolment-Token": token} if token else None
 
         def send(proof: dict[str, Any]) -> Any:

@@ -7,11 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from acr_sdk.errors import ACRError
+from acr_sdk.settings import env
 
 
 def home_path() -> Path:
     """`ACR_HOME`, else the platform's user data folder, whether or not it exists."""
-    if setting := os.environ.get("ACR_HOME"):
+    if setting := env.home:
         return Path(setting).expanduser().absolute()
     from platformdirs import user_data_path
 

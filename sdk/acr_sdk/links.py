@@ -7,7 +7,6 @@ so any replica can check a link, and revoking the key ends it.
 import base64
 import hashlib
 import hmac
-import os
 import time
 from pathlib import Path
 from urllib.parse import quote, urlsplit
@@ -16,6 +15,7 @@ from acr_sdk import ids
 from acr_sdk.errors import ACRError
 from acr_sdk.identity import FILE_NAME, read_identity
 from acr_sdk.local_server import recorded_server
+from acr_sdk.settings import env
 
 LINK_SECONDS = 24 * 3600
 # What a token is for is signed too, so that a link cannot stand in for a cookie.
@@ -32,9 +32,7 @@ def report_link(home: Path, session_id: str | None = None) -> str | None:
         identity = read_identity(home / FILE_NAME)
     except ACRError:
         identity = None
-    agent_id, key, named_url = (
-        os.environ.get(name, "").strip() for name in ("ACR_AGENT_ID", "ACR_API_KEY", "ACR_API_URL")
-    )
+    agent_id, key, named_url = env.agent_id, env.api_key, env.api_url
     url = named_url.rstrip("/") or (identity.server if identity else None)
     if identity and not (agent_id and key):
         agent_id, key = identity.agent_id, identity.key_for(url) or ""

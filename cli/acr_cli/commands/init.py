@@ -15,6 +15,7 @@ from acr_sdk.connection import Connection
 from acr_sdk.errors import ACRError
 from acr_sdk.home import acr_home
 from acr_sdk.identity import edit_identity
+from acr_sdk.settings import env
 from acr_sdk.zone import local_zone
 
 _EMBEDDED = "embedded"
@@ -72,7 +73,7 @@ def _join(home: Path, url: str | None) -> None:
     from acr_hook.sharing import share_from
     from acr_hook.shipper import flush
 
-    if os.environ.get("ACR_API_URL"):
+    if env.api_url:
         raise ACRError("ACR_API_URL is set, and would override --server. Unset it first.")
     before = Connection(home=home)
     is_move = before.remote_url != url
@@ -82,7 +83,7 @@ def _join(home: Path, url: str | None) -> None:
             flush(before)
     if url:
         after = Connection(url, home=home)
-        if os.environ.get("ACR_ENROLMENT_TOKEN") and not os.environ.get("ACR_API_KEY"):
+        if env.enrolment_token and not env.api_key:
             after.register({})  # Also with a key in hand: this binds the agent to its member's token.
         else:
             after.agent_request("GET", "")

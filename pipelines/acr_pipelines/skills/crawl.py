@@ -18,7 +18,7 @@ from acr_warehouse.catalog.jobs.leases import lease
 from acr_warehouse.catalog.registry import crawls
 from acr_warehouse.catalog.registry.crawls import Crawl, Location
 from acr_warehouse.catalog.registry.skills import confirm_location, record_location
-from acr_warehouse.settings import whole_number
+from acr_warehouse.settings import env
 from acr_warehouse.skills.document import RejectedSkillError, SkillDocument, read_skill
 from acr_warehouse.skills.sources import PASS_INTERVAL_MS, is_enabled
 from acr_warehouse.storage.publish import Outcome
@@ -37,7 +37,7 @@ def crawl(run: Run, kind: type[Source]) -> Outcome:
     """Starts a pass if one is due, or carries on. Raises ACRError if the source cannot be read."""
     if not is_enabled(kind.name):
         return Outcome()
-    fetcher = Fetcher(Access.from_environment(kind.name), whole_number("ACR_SKILLS_CRAWL_SECONDS", 300))
+    fetcher = Fetcher(Access.from_environment(kind.name), env.skills_crawl_seconds)
     with closing(fetcher), lease(run.warehouse.catalog, f"crawl_{kind.name}", wait=False) as is_mine:
         source = kind(fetcher)
         state = _pass_to_work_on(run, source) if is_mine else None

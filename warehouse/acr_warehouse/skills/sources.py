@@ -1,8 +1,7 @@
 """The places that can be crawled, and the settings that turn them on."""
 
-import os
-
 from acr_warehouse.clock import DAY_MS
+from acr_warehouse.settings import env
 
 SOURCES = ("npm", "github")
 PASS_INTERVAL_MS = DAY_MS
@@ -13,7 +12,7 @@ def setting_name(source: str, part: str) -> str:
 
 
 def setting(source: str, part: str) -> str:
-    return os.environ.get(setting_name(source, part), "").strip()
+    return str(getattr(env, f"skills_{source}_{part.lower()}"))
 
 
 def is_enabled(source: str) -> bool:
