@@ -49,7 +49,7 @@ bounded as (
                 then least(own_ms, limit_ms)
             when is_instant then least(own_ms, $INSTANT_LIMIT_MS)
             when own_ms > limit_ms + $TIMEOUT_GRACE_MS then null
-            else own_ms
+            else least(own_ms, limit_ms)
         end as gap_ms
     from queued
 ),

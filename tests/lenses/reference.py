@@ -86,7 +86,7 @@ class Call:
             return min(self.own, limit)
         if self.is_instant:
             return min(self.own, 2000)
-        return self.own if self.own <= limit + 5000 else None
+        return min(self.own, limit) if self.own <= limit + 5000 else None
 
     @property
     def tool(self):
