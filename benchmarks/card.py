@@ -15,8 +15,8 @@ import tempfile
 import time
 from pathlib import Path
 
-from acr_hook import background
-from acr_hook.install import install
+from acr_hook.install.hooks import install
+from acr_hook.shipping import background
 from benchmarks.transcripts import write_session
 from tests.hook.support import closed_port, event, hook_saw, installed_command, wait_for_shippers
 from tests.support.environment import SCRIPTS, isolated_environment

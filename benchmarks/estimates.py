@@ -11,7 +11,7 @@ from pathlib import Path
 
 import polars as pl
 
-from acr_hook.importer import import_transcripts
+from acr_hook.shipping.importer import import_transcripts
 from acr_sdk import timing
 from acr_sdk.connection import Connection
 from acr_warehouse.queries.analyst import run_sql
@@ -47,7 +47,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("transcripts", type=Path, nargs="+")
     paths = [path.resolve() for path in parser.parse_args().transcripts]
-    with tempfile.TemporaryDirectory() as folder, isolated_environment(Path(folder)), running_server() as server:
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        isolated_environment(Path(folder)),
+        running_server() as server,
+    ):
         import_transcripts(Connection(), paths, progress=False)
         calls = estimated(run_sql(server.warehouse, SCORABLE))
     for (host,), of_host in calls.sort("host").group_by("host", maintain_order=True):

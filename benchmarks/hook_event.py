@@ -13,8 +13,8 @@ import tempfile
 import time
 from pathlib import Path
 
-from acr_hook.install import install
-from acr_hook.spool import segments
+from acr_hook.install.hooks import install
+from acr_hook.ledger.spool import segments
 from tests.hook.support import event, hold_shipper, installed_command
 from tests.support.environment import isolated_environment
 

@@ -16,8 +16,8 @@ from pathlib import Path
 
 import psutil
 
+from acr_hook.ledger.spool import segments
 from acr_hook.percall.files import SHIPPER_STAMP_NAME
-from acr_hook.spool import segments
 
 TARGET_MS = 1
 CALLS_IN_A_TURN = 50

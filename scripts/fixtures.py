@@ -14,8 +14,8 @@ import tarfile
 import tempfile
 from pathlib import Path
 
-from acr_hook.collect import collect
-from acr_hook.database import open_ledger
+from acr_hook.ledger.collect import collect
+from acr_hook.ledger.database import open_ledger
 from acr_sdk import ACRClient, __version__
 from acr_sdk.connection import Connection
 from acr_sdk.journal import Journal

@@ -1,6 +1,6 @@
 """How an import's result reads."""
 
-from acr_hook.importer import ImportResult
+from acr_hook.shipping.importer import ImportResult
 from acr_sdk.formatting import counted
 
 

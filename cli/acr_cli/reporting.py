@@ -11,7 +11,7 @@ from zoneinfo import ZoneInfo
 
 from acr_cli import outline, views
 from acr_cli.terminal import plain, style
-from acr_hook.shipper import flush
+from acr_hook.shipping.shipper import flush
 from acr_sdk.connection import Connection
 from acr_sdk.errors import ACRError
 

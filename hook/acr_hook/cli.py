@@ -4,12 +4,14 @@ import re
 from argparse import Namespace
 from pathlib import Path
 
-from acr_hook import background, diagnosis, install
 from acr_hook.arguments import Parser, run_command
-from acr_hook.database import open_ledger
-from acr_hook.host import host_named, host_names
+from acr_hook.hosts.host import host_named, host_names
+from acr_hook.install import diagnosis
+from acr_hook.install import hooks as install
+from acr_hook.ledger.database import open_ledger
+from acr_hook.ledger.settings import edit_settings, folder_keys, load_policy
 from acr_hook.percall.files import now_ms
-from acr_hook.settings import edit_settings, folder_keys, load_policy
+from acr_hook.shipping import background
 from acr_sdk import __version__
 from acr_sdk.connection import Connection
 from acr_sdk.errors import ACRError
@@ -153,4 +155,5 @@ def _programs(options: Namespace) -> None:
 
 
 def _ship(options: Namespace) -> None:
+    install.refresh_once(acr_home())
     background.ship(acr_home(), host_named(options.host) if options.host else None, options.project)

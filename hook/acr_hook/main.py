@@ -32,7 +32,7 @@ def _event(host_name: str = _DEFAULT_HOST, installed_home: str = "") -> int:
     try:
         from pathlib import Path
 
-        from acr_hook.host import host_named
+        from acr_hook.hosts.host import host_named
         from acr_hook.session import SessionEvent
 
         Path(home).mkdir(mode=0o700, parents=True, exist_ok=True)

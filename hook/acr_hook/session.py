@@ -10,16 +10,17 @@ import time
 from pathlib import Path
 from typing import Any
 
-from acr_hook import card
-from acr_hook.collect import collect, note_hook_ran
-from acr_hook.database import open_ledger, read_note, write_note
-from acr_hook.host import Host
+from acr_hook.card import session_card as card
+from acr_hook.history.transcripts import read_transcripts
+from acr_hook.hosts.finding import find_files
+from acr_hook.hosts.host import Host
+from acr_hook.ledger.collect import collect, note_hook_ran
+from acr_hook.ledger.database import open_ledger, read_note, write_note
+from acr_hook.ledger.settings import load_policy, load_settings
 from acr_hook.percall import files
 from acr_hook.percall.lean import hashed, text
 from acr_hook.percall.policy import path_key, user_label
 from acr_hook.percall.record import events_module
-from acr_hook.settings import load_policy, load_settings
-from acr_hook.transcripts import find_files, read_transcripts
 
 _RESIDUE_SECONDS = 8
 _FIRST_KEY_SECONDS = 10

@@ -3,7 +3,7 @@
 from typing import Any
 
 from acr_hook.proxy.conversation import host_of_client
-from acr_hook.shipper import flush
+from acr_hook.shipping.shipper import flush
 from acr_sdk.connection import Connection
 from acr_sdk.errors import ACRError, APIError
 from acr_sdk.home import acr_home

@@ -108,6 +108,7 @@ IDLE_SPLIT_MS: Final = 600_000
 # With less active time than this, a share says little, and seconds are shown.
 MIN_ACTIVE_MS: Final = 60_000
 
+DAY_MS: Final = 86_400_000
 MAX_BATCH_RECEIPTS: Final = 10_000
 MAX_BODY_BYTES: Final = 16 * 1024 * 1024
 MAX_NAME_LENGTH: Final = 128

@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from acr_cli.main import build_parser, command_names
-from acr_hook import card
+from acr_hook.card import session_card as card
 from scripts import reference
 from tests.support.environment import ROOT, acr
 from tests.support.receipts import HOUR, now, receipt

@@ -1,6 +1,6 @@
 import pytest
 
-from acr_hook.install import install
+from acr_hook.install.hooks import install
 from tests.hook.support import closed_port, hold_shipper, wait_for_shippers
 
 

@@ -2,10 +2,11 @@
 
 from pathlib import Path
 
-from acr_hook.database import open_ledger
-from acr_hook.host import host_named
-from acr_hook.store import decode_batch
-from acr_hook.transcripts import find_files, read_transcripts
+from acr_hook.history.transcripts import read_transcripts
+from acr_hook.hosts.finding import find_files
+from acr_hook.hosts.host import host_named
+from acr_hook.ledger.database import open_ledger
+from acr_hook.ledger.store import decode_batch
 
 CASES = Path(__file__).parent / "cases"
 

@@ -6,9 +6,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from acr_hook import background, card, cli
-from acr_hook.database import open_ledger, write_note
-from acr_hook.install import install
+from acr_hook import cli
+from acr_hook.card import session_card as card
+from acr_hook.install.hooks import install
+from acr_hook.ledger.database import UNREAD_NOTE, open_ledger, write_note
+from acr_hook.shipping import background
 from acr_sdk import ids
 from acr_sdk.connection import Connection
 from tests.hook.support import (
@@ -162,7 +164,7 @@ def test_the_link_never_holds_the_key_and_names_the_way_back(home, server, capsy
 def test_unread_notifications_get_a_line_until_the_server_counts_none(home, server, capsys):
     work(home)
     with open_ledger(home) as db:
-        write_note(db, card.UNREAD_NOTE, 2)
+        write_note(db, UNREAD_NOTE, 2)
     assert "  2 unread notifications: acr report notifications\n" in printed(capsys)
     background.ship(home)
     assert "unread" not in printed(capsys)

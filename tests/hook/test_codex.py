@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from acr_hook.host import host_named
+from acr_hook.hosts.host import host_named
+from acr_hook.hosts.reading import Reading
 from acr_hook.percall.policy import Policy
-from acr_hook.reading import Reading
 from acr_sdk import ids
 from tests.hook.support import (
     CWD,

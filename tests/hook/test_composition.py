@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 
 from acr_hook import cli
-from acr_hook.background import composition
-from acr_hook.host import host_named, host_names
+from acr_hook.hosts.host import host_named, host_names
+from acr_hook.shipping.background import composition
 from tests.hook.support import (
     SECRET,
     T0,

@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from acr_hook.database import open_ledger, prune
+from acr_hook.ledger.database import open_ledger, prune
 from tests.hook.ledgers import calls_of, read_all
 from tests.hook.support import T0, event, hook_saw, line, result, transcript, use
 from tests.support.receipts import DAY, HOUR, now

@@ -2,14 +2,15 @@ import sys
 
 import pytest
 
-from acr_hook import background, cli
-from acr_hook.diagnosis import findings
-from acr_hook.host import host_named
-from acr_hook.install import install, remove
+from acr_hook import cli
+from acr_hook.hosts.host import host_named
+from acr_hook.install.diagnosis import findings
+from acr_hook.install.hooks import install, remove
+from acr_hook.ledger.settings import edit_settings
+from acr_hook.ledger.spool import append_receipt
 from acr_hook.percall import files
-from acr_hook.settings import edit_settings
-from acr_hook.shipper import flush
-from acr_hook.spool import append_receipt
+from acr_hook.shipping import background
+from acr_hook.shipping.shipper import flush
 from acr_sdk.connection import Connection
 from tests.hook.support import call, event, fire, hook_saw, settings_of, transcript, write
 from tests.support.receipts import DAY, HOUR, MINUTE, now, receipt

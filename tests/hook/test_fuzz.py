@@ -8,12 +8,12 @@ from contextlib import suppress
 
 import pytest
 
-from acr_hook import card
-from acr_hook.background import composition
-from acr_hook.diagnosis import findings
-from acr_hook.host import host_named, host_names
-from acr_hook.install import install, remove
+from acr_hook.card import session_card as card
+from acr_hook.hosts.host import host_named, host_names
+from acr_hook.install.diagnosis import findings
+from acr_hook.install.hooks import install, remove
 from acr_hook.percall import lean, shell
+from acr_hook.shipping.background import composition
 from acr_sdk import ids
 from acr_sdk.errors import ACRError
 from tests.hook.support import (

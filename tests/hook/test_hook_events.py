@@ -4,11 +4,12 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from acr_hook import cli, spool
-from acr_hook.commands import hook_entries
-from acr_hook.host import host_named
+from acr_hook import cli
+from acr_hook.hosts.host import host_named
+from acr_hook.install.commands import hook_entries
+from acr_hook.ledger import spool
 from acr_hook.percall import files
-from acr_hook.shipper import flush
+from acr_hook.shipping.shipper import flush
 from acr_sdk.connection import Connection
 from tests.hook.support import (
     CWD,

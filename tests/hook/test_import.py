@@ -6,9 +6,9 @@ from contextlib import closing
 
 import pytest
 
-from acr_hook.database import open_ledger, prune
-from acr_hook.importer import ImportResult, import_transcripts
-from acr_hook.scanning import Noted, scan_all
+from acr_hook.history.scanning import Noted, scan_all
+from acr_hook.ledger.database import open_ledger, prune
+from acr_hook.shipping.importer import ImportResult, import_transcripts
 from acr_sdk.connection import Connection
 from acr_sdk.errors import ACRError
 from tests.hook.support import (
@@ -203,9 +203,9 @@ def test_a_fork_is_known_after_the_ledger_has_forgotten_the_parents_session(home
 
 
 def test_worker_processes_give_what_one_process_gives(home, monkeypatch):
-    monkeypatch.setattr("acr_hook.scanning._BYTES_FOR_A_WORKER", 1)
-    monkeypatch.setattr("acr_hook.transcripts._SAVE_FROM_RECORDS", 2)
-    monkeypatch.setattr("acr_hook.transcripts._RECORDS_PER_TRANSACTION", 4)
+    monkeypatch.setattr("acr_hook.history.scanning._BYTES_FOR_A_WORKER", 1)
+    monkeypatch.setattr("acr_hook.history.transcripts._SAVE_FROM_RECORDS", 2)
+    monkeypatch.setattr("acr_hook.history.transcripts._RECORDS_PER_TRANSACTION", 4)
     for number in reversed(range(6)):
         # Each session is a fork of the one before, and its file is the older one.
         at, session = T0 + number * 2 * DAY, f"s{number}"

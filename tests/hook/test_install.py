@@ -8,11 +8,11 @@ from pathlib import Path
 
 import pytest
 
-from acr_hook.commands import hook_entries
-from acr_hook.configuration import read_object
-from acr_hook.host import host_named, host_names
-from acr_hook.install import install, refresh, remove
-from acr_hook.spool import segments
+from acr_hook.hosts.configuration import read_object
+from acr_hook.hosts.host import host_named, host_names
+from acr_hook.install.commands import hook_entries
+from acr_hook.install.hooks import install, refresh, remove
+from acr_hook.ledger.spool import segments
 from acr_sdk.errors import ACRError
 from tests.hook.support import T0, call, event, fire, hold_shipper, settings_of, shell, transcript, write
 from tests.support.environment import run

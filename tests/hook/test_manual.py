@@ -2,8 +2,9 @@ import re
 import shlex
 
 from acr_cli import main as acr
-from acr_hook import card, cli
-from acr_hook.host import host_names
+from acr_hook import cli
+from acr_hook.card import session_card as card
+from acr_hook.hosts.host import host_names
 from acr_hook.percall.record import events_module
 from acr_sdk.tools import describe_tool
 from tests.hook.support import event

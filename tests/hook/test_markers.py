@@ -5,8 +5,8 @@ import random
 
 import pytest
 
-from acr_hook import spool
-from acr_hook.host import host_named
+from acr_hook.hosts.host import host_named
+from acr_hook.ledger import spool
 from acr_hook.percall.fields import url_host
 from acr_hook.percall.policy import folder_label
 from acr_sdk.connection import Connection

@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from acr_hook.host import host_named, host_names
-from acr_hook.install import install
+from acr_hook.hosts.host import host_named, host_names
+from acr_hook.install.hooks import install
 from tests.hook.support import (
     CWD,
     SECRET,

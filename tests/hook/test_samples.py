@@ -8,8 +8,8 @@ from datetime import datetime
 
 import pytest
 
-from acr_hook.card import load_card
-from acr_hook.database import open_ledger
+from acr_hook.card.session_card import load_card
+from acr_hook.ledger.database import open_ledger
 from acr_sdk.connection import Connection
 from acr_sdk.formatting import duration
 from acr_warehouse.queries.analyst import run_sql

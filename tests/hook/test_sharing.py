@@ -58,9 +58,8 @@ def test_an_exclusion_holds_for_what_waits_to_be_sent(home, team, tmp_path):
     (private := tmp_path / "private/sub").mkdir(parents=True)
     for folder in (tmp_path, private):
         spooled = receipt(f"mcp:{'proxied' if folder is tmp_path else 'hidden'}", at=now())
-        code = (
-            f"import pathlib, acr_hook.spool as s; s.append_receipt(pathlib.Path({str(home)!r}), {spooled})"
-        )
+        append = f"s.append_receipt(pathlib.Path({str(home)!r}), {spooled})"
+        code = f"import pathlib, acr_hook.ledger.spool as s; {append}"
         run(sys.executable, "-c", code, cwd=folder)
     hooked_call(home, "a", now(), 10, "mcp__hooked__run", cwd=str(private))
     # As 0.1.0 recorded it: without its folder.

@@ -6,10 +6,12 @@ import threading
 
 import pytest
 
-from acr_hook import background, cli, spool
-from acr_hook.collect import collect
-from acr_hook.database import open_ledger
-from acr_hook.shipper import FlushResult, flush
+from acr_hook import cli
+from acr_hook.ledger import spool
+from acr_hook.ledger.collect import collect
+from acr_hook.ledger.database import open_ledger
+from acr_hook.shipping import background
+from acr_hook.shipping.shipper import FlushResult, flush
 from acr_sdk import transport
 from acr_sdk.connection import Connection
 from acr_sdk.errors import APIError, UnreachableError

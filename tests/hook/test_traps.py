@@ -9,11 +9,12 @@ from pathlib import Path
 
 import pytest
 
-from acr_hook import background, card
-from acr_hook.commands import hook_entries
-from acr_hook.host import host_named
-from acr_hook.install import install, remove
-from acr_hook.spool import segments
+from acr_hook.card import session_card as card
+from acr_hook.hosts.host import host_named
+from acr_hook.install.commands import hook_entries
+from acr_hook.install.hooks import install, remove
+from acr_hook.ledger.spool import segments
+from acr_hook.shipping import background
 from acr_sdk.connection import Connection
 from tests.hook.support import (
     SECRET,
@@ -141,7 +142,7 @@ def test_subagent_files_are_read_and_their_time_is_not_added_twice(server):
 
 IMPORT_AND_MEASURE = """
 import resource, psutil
-from acr_hook.importer import import_transcripts
+from acr_hook.shipping.importer import import_transcripts
 from acr_sdk.connection import Connection
 calls = import_transcripts(Connection(), progress=False).calls
 own_kb = int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0])

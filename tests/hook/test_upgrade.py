@@ -11,10 +11,10 @@ from pathlib import Path
 
 import pytest
 
-from acr_hook.database import open_ledger, prune
-from acr_hook.host import host_named
-from acr_hook.install import install
-from acr_hook.outbox import send_all
+from acr_hook.hosts.host import host_named
+from acr_hook.install.hooks import install
+from acr_hook.ledger.database import open_ledger, prune
+from acr_hook.shipping.outbox import send_all
 from acr_sdk.connection import Connection
 from tests.hook.ledgers import CASES
 from tests.hook.support import (
@@ -31,7 +31,7 @@ from tests.hook.support import (
     use,
     write,
 )
-from tests.support.environment import acr
+from tests.support.environment import acr, run
 from tests.support.receipts import DAY, now
 
 WORKTREE = {"session": "s3", "cwd": "/srv/shop/.claude/worktrees/otter"}
@@ -90,6 +90,7 @@ def test_the_next_report_has_the_new_readings(old_home, are_sessions_forgotten):
         "pytest": 2 * 5000,
     }
     assert friction(project="shop")["summary"]["total_interactions"] == 7
+    run("acr-hook", "ship")
     assert "PermissionRequest" in settings_of()["hooks"]
     assert run_import().new_calls == 1  # Only now the session that was never imported.
 

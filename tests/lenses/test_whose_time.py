@@ -4,8 +4,8 @@ import random
 
 import pytest
 
-from acr_hook.records import Call, Origin, Turn
-from acr_hook.timing import session_time
+from acr_hook.card.timing import session_time
+from acr_hook.hosts.records import Call, Origin, Turn
 from acr_sdk.tools import Tool
 from acr_warehouse.queries.analyst import run_sql
 from tests.lenses import generated, reference

@@ -6,7 +6,7 @@ import json
 import pytest
 
 from acr_api.otlp.attributes import LISTED
-from acr_hook.shipper import flush
+from acr_hook.shipping.shipper import flush
 from acr_sdk import ids
 from acr_sdk.connection import Connection
 from tests.hook import support as host

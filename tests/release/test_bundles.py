@@ -8,7 +8,7 @@ import zipfile
 
 import pytest
 
-from acr_hook.host import host_named
+from acr_hook.hosts.host import host_named
 from acr_sdk import __version__
 from tests.hook.support import event, friction, installed_command, wait_for_shippers
 from tests.release.support import clean_environment, execute, only_uv, play_session

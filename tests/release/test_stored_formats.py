@@ -14,7 +14,7 @@ import pyarrow.parquet
 import pytest
 
 from acr_cli.main import main as acr
-from acr_hook import database
+from acr_hook.ledger import database
 from acr_hook.main import main as acr_hook
 from acr_hook.percall import files, policy
 from acr_mcp.tools import composition

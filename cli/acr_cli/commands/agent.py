@@ -71,7 +71,7 @@ def _rotate(connection: Connection, *, keep_copies: bool) -> None:
 
 
 def _delete(connection: Connection, *, is_confirmed: bool) -> None:
-    from acr_hook.database import FILE_NAME as LEDGER
+    from acr_hook.ledger.database import FILE_NAME as LEDGER
     from acr_hook.percall.files import SPOOL_FOLDER
 
     agent_id, is_embedded = connection.agent_id, connection.remote_url is None

@@ -2,7 +2,7 @@
 
 import argparse
 
-from acr_hook.shipper import flush
+from acr_hook.shipping.shipper import flush
 from acr_sdk.connection import Connection
 from acr_sdk.formatting import counted
 

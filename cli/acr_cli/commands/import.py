@@ -20,9 +20,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     from acr_cli.history import describe_import
-    from acr_hook.importer import import_transcripts
-    from acr_hook.resending import server_key
-    from acr_hook.settings import load_settings
+    from acr_hook.ledger.settings import load_settings
+    from acr_hook.shipping.importer import import_transcripts
+    from acr_hook.shipping.resending import server_key
     from acr_sdk.connection import Connection
 
     paths = [path.expanduser() for path in arguments.paths]

@@ -35,8 +35,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     from acr_cli.history import describe_import
-    from acr_hook.importer import PartialImportError, import_transcripts
-    from acr_hook.install import install
+    from acr_hook.install.hooks import install
+    from acr_hook.shipping.importer import PartialImportError, import_transcripts
 
     if arguments.history and arguments.no_import:
         raise ACRError("Give --history or --no-import, not both.")
@@ -70,8 +70,8 @@ def run(arguments: argparse.Namespace) -> int:
 def _join(home: Path, url: str | None) -> None:
     """Makes `url` (None: the embedded server) this agent's server, once it has accepted the agent."""
     from acr_hook.percall.files import now_ms
-    from acr_hook.sharing import share_from
-    from acr_hook.shipper import flush
+    from acr_hook.shipping.sharing import share_from
+    from acr_hook.shipping.shipper import flush
 
     if env.api_url:
         raise ACRError("ACR_API_URL is set, and would override --server. Unset it first.")

@@ -51,7 +51,7 @@ def run(arguments: argparse.Namespace) -> int:
     query = {option: getattr(arguments, option) for option in _OPTIONS}
     query["tz"] = query["tz"] or local_zone()
     if query["session"]:
-        from acr_hook.ledger import resolve_session
+        from acr_hook.ledger.names import resolve_session
 
         query["session"] = resolve_session(connection.home, query["session"])
     for given in arguments.param:

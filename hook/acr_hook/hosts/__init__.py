@@ -1,1 +1,1 @@
-"""One folder for each agent host. `acr_hook.host` says what a folder must hold."""
+"""One folder for each agent host. `acr_hook.hosts.host` says what a folder must hold."""

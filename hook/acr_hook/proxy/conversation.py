@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from urllib.parse import unquote
 
-from acr_hook.host import host_names
+from acr_hook.hosts.host import host_names
 from acr_hook.percall.lean import mapping, text
 from acr_hook.proxy.messages import Message, MessageReader, Params, Result, params_of, result_of
 from acr_hook.proxy.tap import Side

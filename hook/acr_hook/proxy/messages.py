@@ -5,7 +5,7 @@ from typing import Any
 from msgspec import Raw, Struct, field
 from msgspec.json import Decoder
 
-from acr_hook.reading import decode_leniently
+from acr_hook.hosts.reading import decode_leniently
 
 _MAX_LINE_BYTES = 256 * 1024 * 1024
 

@@ -4,17 +4,18 @@ import re
 from pathlib import Path
 from typing import Any
 
-from acr_hook.claims import unclaimed_calls
-from acr_hook.database import DAY_MS, open_ledger, read_note
-from acr_hook.host import host_names
+from acr_hook.hosts.host import host_names
+from acr_hook.hosts.records import Call
+from acr_hook.ledger.claims import unclaimed_calls
+from acr_hook.ledger.database import open_ledger, read_note
+from acr_hook.ledger.settings import load_policy, load_settings
+from acr_hook.ledger.spool import append_receipt, working_folders
 from acr_hook.percall import files
 from acr_hook.percall.policy import user_label
 from acr_hook.proxy.conversation import ToolCall
-from acr_hook.records import Call
-from acr_hook.settings import load_policy, load_settings
-from acr_hook.spool import append_receipt, working_folders
 from acr_sdk.targets import target_for
 from acr_sdk.tools import is_own_tool, operation_name
+from acr_sdk.vocabulary import DAY_MS
 
 SOURCE = "mcp-proxy"
 # Cursor runs its hook only after the answer has passed the proxy.

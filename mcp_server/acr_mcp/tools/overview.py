@@ -1,8 +1,8 @@
 """Who the agent is, how it is doing, and what it should do next."""
 
-from acr_hook.host import host_names
+from acr_hook.hosts.host import host_names
+from acr_hook.ledger.settings import load_settings
 from acr_hook.proxy.recorder import has_hooks
-from acr_hook.settings import load_settings
 from acr_mcp.agent import Agent, Body
 from acr_mcp.answer import Answer, Row
 from acr_mcp.arguments import Scope

@@ -5,15 +5,15 @@ from typing import Annotated
 import msgspec
 from pydantic import Field
 
-from acr_hook.claims import unclaimed_calls
-from acr_hook.host import host_names
+from acr_hook.hosts.host import host_names
+from acr_hook.hosts.records import Call
+from acr_hook.ledger.claims import unclaimed_calls
+from acr_hook.ledger.settings import load_policy
+from acr_hook.ledger.spool import append_receipt, working_folders
 from acr_hook.percall.files import now_ms
 from acr_hook.percall.policy import user_label
-from acr_hook.records import Call
-from acr_hook.settings import load_policy
-from acr_hook.shipper import flush
-from acr_hook.spool import append_receipt, working_folders
-from acr_hook.wire import wire_receipt
+from acr_hook.shipping.shipper import flush
+from acr_hook.shipping.wire import wire_receipt
 from acr_mcp.agent import Agent, Body
 from acr_mcp.answer import Answer
 from acr_mcp.arguments import AnomalyCategory, Category, Count, Outcome, Target, one_word

@@ -4,8 +4,8 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
-from acr_hook.commands import hook_entries
-from acr_hook.host import host_named
+from acr_hook.hosts.host import host_named
+from acr_hook.install.commands import hook_entries
 from acr_sdk.home import write_atomically
 
 data, host = Path(sys.argv[1]), host_named("claude-code")

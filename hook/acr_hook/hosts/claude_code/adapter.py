@@ -5,12 +5,12 @@ from collections.abc import Container
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from acr_hook.configuration import read_object
-from acr_hook.host import Components, Host
 from acr_hook.hosts.claude_code import installed
+from acr_hook.hosts.configuration import read_object
+from acr_hook.hosts.host import Components, Host
 
 if TYPE_CHECKING:
-    from acr_hook.reading import Reading
+    from acr_hook.hosts.reading import Reading
 
 _DESKTOP_DEPTH = 4
 _TRANSCRIPTS_FOR_VERSION = 20
@@ -67,7 +67,7 @@ class ClaudeCode(Host):
     def newer_events(self) -> tuple[str, ...]:
         """Only if the versions that wrote the latest transcripts all know them."""
         from acr_hook.hosts.claude_code.lines import latest_version
-        from acr_hook.transcripts import find_files
+        from acr_hook.hosts.finding import find_files
 
         latest = find_files([self.folder() / "projects"])[-_TRANSCRIPTS_FOR_VERSION:]
         versions = [version for path in latest if (version := latest_version(path))]

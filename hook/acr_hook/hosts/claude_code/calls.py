@@ -6,10 +6,10 @@ from msgspec import Struct
 
 from acr_hook.hosts.claude_code import events, installed, lines
 from acr_hook.hosts.claude_code.lines import Block, Line, ToolReport
+from acr_hook.hosts.records import Call
 from acr_hook.percall.fields import UNKNOWN_TOOL, milliseconds, tool_name
 from acr_hook.percall.lean import mapping, text
 from acr_hook.percall.shell import answers_with_exit_1
-from acr_hook.records import Call
 from acr_sdk.tools import describe_tool
 
 # These run side by side. Any other call waits for those before it, and keeps those after it waiting.

@@ -5,8 +5,8 @@ import re
 from functools import lru_cache
 from pathlib import Path
 
-from acr_hook.configuration import declared_name, read_object, skill_files
 from acr_hook.hosts.claude_code.events import SHELL_TIMEOUT_NAME, default_timeout
+from acr_hook.hosts.configuration import declared_name, read_object, skill_files
 from acr_hook.percall.lean import mapping, text
 
 

@@ -10,8 +10,8 @@ from typing import Any
 import msgspec
 from msgspec import UNSET, Raw, Struct
 
+from acr_hook.hosts.reading import decode_leniently
 from acr_hook.percall.lean import mapping, text
-from acr_hook.reading import decode_leniently
 
 
 class Block(Struct, gc=False):

@@ -12,11 +12,11 @@ from acr_hook.hosts.claude_code import calls, events
 from acr_hook.hosts.claude_code.calls import Result, Use
 from acr_hook.hosts.claude_code.lines import LINE, Block, Line, Message, Progress, checksum
 from acr_hook.hosts.claude_code.messages import Messages, Reply, Thread
+from acr_hook.hosts.reading import Reading, decode_leniently, lines_of, to_ms
+from acr_hook.hosts.records import Call, Origin, identify
 from acr_hook.percall.fields import milliseconds
 from acr_hook.percall.lean import is_unique_id, text
 from acr_hook.percall.policy import folder_marks
-from acr_hook.reading import Reading, decode_leniently, lines_of, to_ms
-from acr_hook.records import Call, Origin, identify
 from acr_sdk import ids
 from acr_sdk.tools import describe_tool
 

@@ -5,12 +5,12 @@ from collections.abc import Container
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from acr_hook.configuration import read_text, skill_files
-from acr_hook.host import Components, Host
+from acr_hook.hosts.configuration import read_text, skill_files
+from acr_hook.hosts.host import Components, Host
 from acr_hook.percall.lean import mapping
 
 if TYPE_CHECKING:
-    from acr_hook.reading import Reading
+    from acr_hook.hosts.reading import Reading
 
 
 class Codex(Host):

@@ -6,9 +6,9 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
+from acr_hook.hosts.reading import decode_leniently
 from acr_hook.percall.fields import milliseconds
 from acr_hook.percall.lean import mapping, text
-from acr_hook.reading import decode_leniently
 
 ANYTHING = msgspec.json.Decoder()
 _EXIT_CODE = re.compile(r"^(?:Process exited with code|Exit code:) (-?\d{1,10})$", re.MULTILINE)

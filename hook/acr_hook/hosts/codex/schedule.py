@@ -6,7 +6,7 @@ once the response is complete. Copied history has the time of the copy, and the 
 
 from acr_hook.hosts.codex import events
 from acr_hook.hosts.codex.steps import Step
-from acr_hook.records import Call
+from acr_hook.hosts.records import Call
 from acr_sdk.vocabulary import INSTANT_LIMIT_MS
 
 # These share a lock for reading. Every other tool holds it alone.

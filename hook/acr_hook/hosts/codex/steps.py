@@ -6,9 +6,9 @@ from msgspec import Struct, field
 
 from acr_hook.hosts.codex import events
 from acr_hook.hosts.codex.outputs import Output, verdict_of, whole_number
+from acr_hook.hosts.records import Call
 from acr_hook.percall.fields import UNKNOWN_TOOL, exit_outcome, milliseconds, tool_name
 from acr_hook.percall.lean import mapping, text
-from acr_hook.records import Call
 from acr_sdk.tools import describe_tool
 
 _STATUSES = {"denied": "refused", "no_tool": "failure"}

@@ -13,10 +13,10 @@ from acr_hook.hosts.codex.outputs import ANYTHING, read_output, whole_number
 from acr_hook.hosts.codex.scripts import INNER_TOOLS, Scripts, counted
 from acr_hook.hosts.codex.steps import Step, is_escalated, timeout_of
 from acr_hook.hosts.codex.turns import Responses
+from acr_hook.hosts.reading import Reading, decode_leniently, to_ms
+from acr_hook.hosts.records import Call, Origin, Turn, identify, share_tokens
 from acr_hook.percall.lean import is_unique_id, mapping, text
 from acr_hook.percall.policy import existing_folder_name, folder_marks
-from acr_hook.reading import Reading, decode_leniently, to_ms
-from acr_hook.records import Call, Origin, Turn, identify, share_tokens
 from acr_sdk import ids
 from acr_sdk.tools import describe_tool
 

@@ -7,7 +7,7 @@ import msgspec
 from msgspec import Struct, field
 
 from acr_hook.hosts.codex.steps import Step
-from acr_hook.records import Origin, Turn, identify
+from acr_hook.hosts.records import Origin, Turn, identify
 
 # Some versions log a response's calls and outputs in turns, all at one moment.
 _SAME_MOMENT_MS = 250

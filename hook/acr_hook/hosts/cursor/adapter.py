@@ -3,8 +3,8 @@
 from pathlib import Path
 from typing import Any, ClassVar
 
-from acr_hook.configuration import read_object, skill_files
-from acr_hook.host import Components, Host
+from acr_hook.hosts.configuration import read_object, skill_files
+from acr_hook.hosts.host import Components, Host
 from acr_hook.percall.lean import mapping
 
 

@@ -59,7 +59,7 @@ def reduce(payload: "dict[str, Any]", programs: tuple[str, ...]) -> "dict[str, A
     # The session's id is never stored, so as a salt it keeps the arguments from being guessed.
     salted = f"{payload.get('session_id')}{sorted(arguments.items())}"
     return {
-        # The host gives no call id: `acr_hook.pairing` finds this event's call by its match key.
+        # The host gives no call id: `acr_hook.ledger.pairing` finds this event's call by its match key.
         "id": f"rcpt_{system.urandom(8).hex()}",
         "match_key": f"{digest(own_name)}:{digest(salted)}",
         "session": hashed("ses", payload.get("session_id")),

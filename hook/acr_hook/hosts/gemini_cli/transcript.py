@@ -11,14 +11,14 @@ from typing import Any
 import msgspec
 from msgspec import Struct, field
 
-from acr_hook.configuration import read_text
-from acr_hook.host import Host
+from acr_hook.hosts.configuration import read_text
 from acr_hook.hosts.gemini_cli import events
+from acr_hook.hosts.host import Host
+from acr_hook.hosts.reading import Reading, is_one_value, to_ms, whole_file
+from acr_hook.hosts.records import Call, Origin, Turn, identify, share_tokens
 from acr_hook.percall.fields import UNKNOWN_TOOL
 from acr_hook.percall.lean import digest, mapping, text
 from acr_hook.percall.policy import as_label, existing_folder_name, folder_label, folder_marks
-from acr_hook.reading import Reading, is_one_value, to_ms, whole_file
-from acr_hook.records import Call, Origin, Turn, identify, share_tokens
 from acr_sdk import ids
 from acr_sdk.tools import describe_tool
 from acr_sdk.vocabulary import INSTANT_TARGETS

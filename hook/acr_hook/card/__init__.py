@@ -1,0 +1,1 @@
+"""The card at the end of a session, from the ledger alone."""

@@ -1,0 +1,196 @@
+"""The session card, from the ledger alone."""
+
+import sqlite3
+import sys
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+from acr_hook.card.timing import SessionTime, Sink, session_time
+from acr_hook.ledger.collect import collect
+from acr_hook.ledger.database import SESSION_DAYS, UNREAD_NOTE, is_upgrade_due, open_ledger, read_note
+from acr_hook.ledger.store import load_session
+from acr_hook.percall.lean import mapping, parse_json, text
+from acr_hook.percall.shell import OTHER
+from acr_sdk.errors import ACRError
+from acr_sdk.formatting import counted, duration, of_active_time
+from acr_sdk.home import acr_home
+from acr_sdk.vocabulary import FAILURES
+
+_SINKS_SHOWN = 3
+_SESSIONS_LISTED = 20
+_NOTABLE_WAIT_MS = 5000
+
+
+class Card(NamedTuple):
+    calls: int
+    # Visible failures of each target, most first.
+    failures: list[tuple[str, int]]
+    time: SessionTime
+    unread: int = 0
+    residue_line: str | None = None
+
+
+def session_card(home: Path, db: sqlite3.Connection, session: str) -> str | None:
+    """The card as it is shown, or None for a session without calls."""
+    from acr_sdk.links import report_link
+
+    card = load_card(db, session)
+    if not card.calls:
+        return None
+    # The on-demand server exits when idle, and its links are dead until `acr open` starts it again.
+    link = report_link(home, session)
+    return render(card, f"{link} (or: acr open)" if link else f"acr report --session {session}")
+
+
+def load_card(db: sqlite3.Connection, session: str) -> Card:
+    records = load_session(db, session)
+    failures: dict[str, int] = {}
+    for call in records.calls:
+        if call.status in FAILURES:
+            failures[call.tool.target] = failures.get(call.tool.target, 0) + 1
+    row = db.execute("SELECT residue_line FROM sessions WHERE id = ?", (session,)).fetchone()
+    return Card(
+        len(records.calls),
+        sorted(failures.items(), key=_most_first),
+        session_time(records.calls, records.turns),
+        int(read_note(db, UNREAD_NOTE) or 0),
+        row[0] if row else None,
+    )
+
+
+def render(card: Card, report: str) -> str:
+    lines = [f"{counted(card.calls, 'tool call')} | {_waiting(card.time)}"]
+    if sinks := _top_sinks(card.time):
+        lines.append("Top sinks: " + " · ".join(sinks))
+    if card.failures:
+        places = " · ".join(f"{target} {count}" for target, count in card.failures[:_SINKS_SHOWN])
+        lines.append(f"{_failure_count(card)}: {places}")
+    if card.time.waiting_on_you_ms >= _NOTABLE_WAIT_MS:
+        waited = f"Waiting on you: {duration(card.time.waiting_on_you_ms)} (questions and approvals)"
+        lines.append(f"{waited}; away {duration(card.time.away_ms)}" if card.time.away_ms else waited)
+    if card.residue_line:
+        lines.append(card.residue_line)
+    if card.unread:
+        lines.append(f"{counted(card.unread, 'unread notification')}: acr report notifications")
+    lines.append(f"Full report: {report}")
+    return "\n  ".join(["── ACR session card ──", *lines])
+
+
+def render_line(card: Card) -> str:
+    parts = [f"ACR: {counted(card.calls, 'tool call')}", _waiting(card.time), *_top_sinks(card.time)[:1]]
+    if card.failures:
+        parts.append(_failure_count(card))
+    if card.unread:
+        parts.append(f"{card.unread} unread")
+    return " | ".join(parts)
+
+
+def example() -> str:
+    """A card with made-up figures, to show what one looks like."""
+    shell, github = Sink(), Sink()
+    shell.wall_ms, shell.operation_ms["pytest"], github.wall_ms = 38_000, 31_000, 12_000
+    spent = SessionTime(50_000, 0, 1_220_000, {"platform:bash": shell, "mcp:github": github})
+    return render(Card(142, [], spent), "acr open")
+
+
+def main(argv: list[str]) -> int:
+    from acr_hook.arguments import Parser, run_command
+
+    parser = Parser(prog="acr card", description="Print a session's card, from local data alone.")
+    which = parser.add_mutually_exclusive_group()
+    which.add_argument(
+        "session",
+        nargs="?",
+        help="an id, the start of one, or - for the JSON that a host gives its status line on stdin "
+        "(default: the latest session)",
+    )
+    which.add_argument("--list", action="store_true", help="list the recent sessions")
+    parser.add_argument("--line", action="store_true", help="one line, for a status line")
+    options = parser.parse_args(argv)
+    return run_command(lambda: print(_show(acr_home(), options.session, options.list, options.line)))
+
+
+def _show(home: Path, wanted: str | None, as_list: bool, as_line: bool) -> str:
+    session = _find_session(home, wanted)
+    with open_ledger(home) as db:
+        if as_line:
+            collect(home, db)  # A status line refreshes too often to look through transcripts.
+        else:
+            from acr_hook.history.transcripts import read_followed
+
+            if is_upgrade_due(db):
+                from acr_hook.history.upgrade import read_again
+
+                read_again(home, db)
+            read_followed(home, db)
+        recent = db.execute(
+            "SELECT id, last_ms, host, call_count, project FROM sessions WHERE call_count > 0"
+            " ORDER BY last_ms DESC LIMIT ?",
+            (_SESSIONS_LISTED,),
+        ).fetchall()
+        if recent and as_list:
+            return _table(recent)
+        session = session or (recent[0][0] if recent else "")
+        if as_line:
+            card = load_card(db, session)
+            return render_line(card) if card.calls else "ACR: no tool calls yet"
+        if shown := session_card(home, db, session):
+            return shown
+    if wanted is None:
+        return "No session has been recorded yet. `acr init` sets up capture and imports past sessions."
+    raise ACRError(
+        f"No tool calls of session {wanted!r} are kept here. `acr card --list` shows the last "
+        f"{SESSION_DAYS} days' sessions, and `acr report --session` older ones."
+    )
+
+
+def _find_session(home: Path, wanted: str | None) -> str | None:
+    if wanted is None:
+        return None
+    from acr_hook.ledger.names import resolve_session
+
+    if wanted == "-":
+        try:
+            wanted = text(mapping(parse_json(sys.stdin.buffer.read())).get("session_id"))
+        except ValueError:
+            wanted = ""
+        if not wanted:
+            raise ACRError("With `-`, stdin must be a JSON object that has a `session_id`.")
+    return resolve_session(home, wanted)
+
+
+def _table(sessions: list[tuple[str, int, str, int, str | None]]) -> str:
+    lines = [f"{'Session':<20}  {'Last active':<16}  {'Host':<11}  {'Calls':>6}  Project"]
+    for session, last_ms, host, calls, project in sessions:
+        when = time.strftime("%Y-%m-%d %H:%M", time.localtime(last_ms / 1000))
+        lines.append(f"{session:<20}  {when}  {host:<11}  {calls:>6,}  {project or ''}".rstrip())
+    return "\n".join(lines)
+
+
+def _waiting(spent: SessionTime) -> str:
+    if spent.tools_ms is None:
+        return "time waiting n/a (no call was timed)"
+    is_bound = any(sink.is_bound for sink in spent.sinks.values())
+    return f"{of_active_time(spent.tools_ms, spent.active_ms, is_bound) or 'no time'} waiting"
+
+
+def _top_sinks(spent: SessionTime) -> list[str]:
+    shown = []
+    for target, sink in sorted(spent.sinks.items(), key=lambda item: (-item[1].wall_ms, item[0])):
+        if not sink.wall_ms:
+            break
+        part = f"{target} {duration(sink.wall_ms, sink.is_bound)}"
+        operation, spent_ms = min(sink.operation_ms.items(), key=_most_first, default=(OTHER, 0))
+        if operation != OTHER:
+            part += f" ({operation} {duration(spent_ms, operation in sink.bound_operations)})"
+        shown.append(part)
+    return shown[:_SINKS_SHOWN]
+
+
+def _most_first(item: tuple[str, float]) -> tuple[float, str]:
+    return -item[1], item[0]
+
+
+def _failure_count(card: Card) -> str:
+    return counted(sum(count for _, count in card.failures), "visible failure")

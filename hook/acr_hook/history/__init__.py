@@ -1,0 +1,1 @@
+"""Brings the hosts' transcripts into the ledger."""

@@ -1,0 +1,108 @@
+"""What ACR needs to know about an agent host.
+
+A host is a folder under `acr_hook/hosts`, found by being there. It holds:
+
+- `events.py`, which runs on every call: `folders(payload)`, where the session works, and
+  `reduce(payload, programs)`, the fields of an `acr_hook.hosts.event.Event` or None;
+- `adapter.py`, whose `HOST` is a subclass of `Host`.
+"""
+
+import importlib
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Container
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple
+
+from acr_hook import hosts
+
+if TYPE_CHECKING:
+    from acr_hook.hosts.reading import Reading
+
+
+class Components(NamedTuple):
+    mcp_servers: list[str]
+    skills: dict[str, Path]
+
+
+class Host(ABC):
+    name: ClassVar[str]
+    title: ClassVar[str]
+    settings_name: ClassVar[str]
+    call_events: ClassVar[tuple[str, ...]]
+    start_event: ClassVar[str] = "SessionStart"
+    end_event: ClassVar[str] = "SessionEnd"
+    # Without one, Claude Code gives all of a session's end hooks 1.5 s together.
+    end_timeout_seconds: ClassVar[int] = 30
+    # How the host lets a hook speak to the user as a session ends, and whether it does at the start.
+    end_route: ClassVar[Literal["stderr"] | None] = None
+    shows_start_message: ClassVar[bool] = True
+    # Keys that a new settings file must have.
+    required_settings: ClassVar[dict[str, Any]] = {}
+    allows_comments: ClassVar[bool] = False
+    # Whether a hook can name its program and arguments, where the shell may be PowerShell or Git Bash.
+    takes_args_on_windows: ClassVar[bool] = False
+    # What the user must do once the hooks are written.
+    next_step: ClassVar[str]
+
+    @abstractmethod
+    def folder(self) -> Path:
+        """The host's own folder. It is installed if this exists."""
+
+    @abstractmethod
+    def components(self, project: str) -> Components:
+        """What a session in that folder can use."""
+
+    @property
+    def settings_path(self) -> Path:
+        return self.folder() / self.settings_name
+
+    def is_installed(self) -> bool:
+        return self.folder().is_dir()
+
+    def entry(self, event: str, command: str, timeout_seconds: int) -> dict[str, Any]:
+        """One item of the list `hooks.<event>` in the settings."""
+        matcher = {"matcher": "*"} if event not in (self.start_event, self.end_event) else {}
+        return {**matcher, "hooks": [{"type": "command", "command": command, "timeout": timeout_seconds}]}
+
+    def newer_events(self) -> tuple[str, ...]:
+        """Per-call events besides `call_events`, where the installed version is known to take them."""
+        return ()
+
+    def why_disabled(self, settings: dict[str, Any]) -> str | None:
+        """The setting that keeps hooks from running, if there is one."""
+        return None
+
+    def is_headless(self) -> bool:
+        """Whether the session that runs this hook has nobody to read a card."""
+        return False
+
+    def transcript_folders(self) -> list[Path]:
+        return []
+
+    def session_files(self, transcript: Path) -> list[Path]:
+        """The files and folders that hold a session whose main transcript this is."""
+        return [transcript]
+
+    def recognises(self, keys: Container[str]) -> bool:
+        """Whether a JSON record with these keys marks a file as this host's transcript."""
+        return False
+
+    def read(self, reading: "Reading") -> None:
+        """Fills in the calls and turns of a file that `recognises` accepted."""
+        raise NotImplementedError(f"{self.title} has no transcripts that ACR reads")
+
+
+def host_names() -> list[str]:
+    root = hosts.__path__[0]
+    found = (name for name in os.listdir(root) if os.path.isfile(os.path.join(root, name, "adapter.py")))
+    return sorted(name.replace("_", "-") for name in found)
+
+
+def host_named(name: str) -> Host:
+    host: Host = importlib.import_module(f"{hosts.__name__}.{name.replace('-', '_')}.adapter").HOST
+    return host
+
+
+def all_hosts() -> list[Host]:
+    return [host_named(name) for name in host_names()]

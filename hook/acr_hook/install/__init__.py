@@ -1,0 +1,1 @@
+"""Writes the hooks into the hosts' settings, and checks that they work."""

@@ -1,0 +1,84 @@
+"""Drains the spool to the server. Readers of a lens call this first, so with nothing to send it is cheap."""
+
+import sqlite3
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from acr_hook.ledger import database, spool
+from acr_hook.ledger.database import read_note, write_note
+from acr_hook.percall.files import now_ms
+from acr_hook.shipping.resending import catch_up, note_sent, server_key
+from acr_sdk.errors import ACRError, APIError, UnreachableError
+
+if TYPE_CHECKING:
+    from acr_sdk.connection import Connection
+
+_MAX_HOLD_SECONDS = 3600
+
+
+@dataclass(frozen=True)
+class FlushResult:
+    """Receipts that the server acknowledged, and items that it or the spool's reader refused."""
+
+    shipped: int = 0
+    set_aside: int = 0
+
+
+def flush(connection: "Connection") -> FlushResult:
+    """Raises an ACRError if the server cannot take everything now. What it has not taken is kept."""
+    home = connection.home
+    if any(home.glob(f"unsent/{connection.destination}/*")):
+        from acr_sdk.outbox import outbox_for
+
+        outbox_for(connection).flush()  # What a program left unsent may have no next client to send it.
+    if not (spool.segments(home) or (home / database.FILE_NAME).exists() or _had_ledger(home)):
+        return FlushResult()
+    with database.open_ledger(home) as db:
+        unread = 0
+        if spool.segments(home):
+            from acr_hook.ledger.collect import collect
+
+            unread = collect(home, db)
+        if database.is_upgrade_due(db):
+            from acr_hook.history.upgrade import read_again
+
+            read_again(home, db)
+        hold = f"hold:{server_key(connection.remote_url)}"
+        try:
+            if (wait_ms := int(read_note(db, hold) or 0) - now_ms()) > 0:
+                raise UnreachableError(
+                    f"The ACR server asked not to be sent more for {wait_ms // 1000 + 1} s."
+                )
+            shipped, refused = _send(connection, db)
+        except ACRError as error:
+            if isinstance(error, APIError) and isinstance(seconds := error.details.get("retry_after"), int):
+                write_note(db, hold, now_ms() + min(seconds, _MAX_HOLD_SECONDS) * 1000)
+            if not _has_queue(db):
+                return FlushResult(0, unread)
+            if wait_ms <= 0:
+                write_note(db, "send_error", error)
+            raise
+        return FlushResult(shipped, unread + refused)
+
+
+def _send(connection: "Connection", db: sqlite3.Connection) -> tuple[int, int]:
+    if not (catch_up(connection, db) or _has_queue(db)):
+        return 0, 0
+    from acr_hook.shipping.outbox import send_all
+
+    shipped, refused = send_all(connection, db)
+    with suppress(ACRError):  # Everything is acknowledged, and the next run can say so.
+        note_sent(connection, db, shipped)
+    return shipped, refused
+
+
+def _had_ledger(home: Path) -> bool:
+    from acr_hook.ledger.settings import load_settings
+
+    return load_settings(home).ledger_of is not None
+
+
+def _has_queue(db: sqlite3.Connection) -> bool:
+    return db.execute("SELECT 1 FROM outbox LIMIT 1").fetchone() is not None
