@@ -82,7 +82,10 @@ def pipeline_health(warehouse: Warehouse, now: int | None = None) -> dict[str, A
         _job(name, minutes, beats.get(name), first_agent_ms or now, now)
         for name, minutes in intervals.items()
     ]
-    worst = min((job["status"] for job in jobs), key=list(_OVERALL).index)
+    # `acr pipeline run` leaves retention out, and every table is current without it.
+    can_wait = {(step.name, "pending") for step in STEPS if step.group == "retention"}
+    statuses = (job["status"] for job in jobs if (job["name"], job["status"]) not in can_wait)
+    worst = min(statuses, key=list(_OVERALL).index)
     return {
         "status": "degraded" if unfilled and worst != "down" else _OVERALL[worst],
         "jobs": jobs,
