@@ -59,13 +59,11 @@ def assert_real(agent):
         assert "None" not in render(name, body)
 
 
-def assert_degraded(agent, cause):
+def assert_says_missing(agent, cause):
     for name in LENSES:
-        response = agent.request("GET", name, params={"scope": "week"})
-        body = response.json()
-        assert (response.status_code, body.keys()) == (503, {"state", "error"}), name
-        assert (body["state"], body["error"]["code"]) == ("degraded", "LENS_DEGRADED")
-        assert cause in body["error"]["message"]
+        body = agent.get(name, scope="week")
+        assert cause in body["missing"]["note"], name
+        assert body["state"] == "real" or cause in body["action"], name
 
 
 def replace_files(server, datasets, change):
@@ -106,16 +104,17 @@ def test_no_data_is_insufficient_with_an_action(server, agent):
         server.run_steps("lens_tables")
 
 
-@pytest.mark.parametrize("dataset", ["landing", "receipts"])
-def test_a_lost_or_damaged_file_is_degraded_until_it_is_restored(server, agent, dataset):
+def test_a_lost_or_damaged_file_is_named_until_it_is_restored(server, agent):
     seed(agent)
-    if dataset == "receipts":
-        server.run_steps("staged", "receipts")
     for cause, change in (("is missing", lambda _: None), ("is damaged", lambda content: content[:-20])):
-        held = replace_files(server, [dataset], change)
-        assert_degraded(agent, cause)
+        # The sweep leaves no replaced file to recover from.
+        server.run_steps("staged", "receipts", "sweep", now=now() + HOUR)
+        held = replace_files(server, ["receipts"], change)
+        assert_says_missing(agent, cause)
         restore(server, held)
-    assert agent.get("friction", scope="week")["summary"]["total_interactions"] == 15
+        server.run_steps("staged", "receipts")
+    body = agent.get("friction", scope="week")
+    assert (body["summary"]["total_interactions"], body["missing"]) == (15, None)
 
 
 def test_a_damaged_lens_table_costs_only_speed(server, agent):

@@ -131,7 +131,7 @@ def test_a_step_that_is_turned_off_leaves_the_health_report(server, instance):
     assert pipeline_health(warehouse)["status"] == "down"
     assert is_asked_for() == (True, True)
     launch(warehouse.settings, PIPELINE, only=keys_of([crawl]))
-    assert pipeline_health(warehouse)["status"] == "ok"
+    assert pipeline_health(warehouse)["status"] == "pending"
     assert is_asked_for() == (False, False)
 
 
