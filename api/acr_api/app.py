@@ -14,6 +14,7 @@ from acr_api.context import Server, ServerOptions
 from acr_api.errors import ErrorEnvelope, add_error_handlers
 from acr_api.gate import Gate
 from acr_api.ingest import LandingWriter
+from acr_api.responses import describe_answers
 from acr_api.routes.receipts import WIRE_SCHEMAS, Shortcut
 from acr_sdk import __version__
 from acr_warehouse.storage.warehouse import Warehouse
@@ -57,6 +58,7 @@ def create_app(warehouse: Warehouse, options: ServerOptions) -> FastAPI:
         spec = get_openapi(title=app.title, version=app.version, summary=app.summary, routes=app.routes)
         spec["components"]["schemas"] |= WIRE_SCHEMAS
         spec["components"]["securitySchemes"] = _KEY_SCHEMES
+        describe_answers(spec)
         return spec
 
     app.openapi = openapi  # type: ignore[method-assign]

@@ -7,6 +7,7 @@ from acr_hook.shipping.shipper import flush
 from acr_sdk.connection import Connection
 from acr_sdk.errors import ACRError, APIError
 from acr_sdk.home import acr_home
+from acr_sdk.present import Presenter
 from acr_sdk.zone import local_zone
 
 Body = dict[str, Any]
@@ -27,7 +28,11 @@ class Agent:
         self._has_shipped = False
 
     def lens(self, name: str, **query: Any) -> Body:
-        """Counts whatever was still in the spool."""
+        """In the lens's default window, if the query names none. Counts whatever was still in the spool."""
+        presenter = Presenter(name)
+        query = presenter.query(query)
+        if presenter.public_route:
+            return self.public(presenter.public_route)
         if not self._has_shipped:
             self._has_shipped = True
             try:

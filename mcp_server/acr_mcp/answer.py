@@ -1,15 +1,22 @@
 """An answer, built once as text and as structured content. A client may show the model either alone."""
 
 import json
-from collections.abc import Callable, Sequence
+import re
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
+from zoneinfo import ZoneInfo
 
 from acr_mcp.agent import Body
+from acr_sdk.present import tables
+from acr_sdk.present.blocks import Actions, Block, Chart, Facts, Figure, Headline, Note
+from acr_sdk.zone import local_zone
 
 # In characters, for each of the two forms.
 BUDGET = 2400
 Row = tuple[str, Body]
+_OPERATIONS_SHOWN, _LONGEST_OPERATION = 3, 40
+_FOR_THE_USER = "Pass on the advice that is for the user. Do not change permissions or settings yourself."
 
 
 @dataclass
@@ -18,10 +25,12 @@ class _List:
     title: str
     rows: list[Row]
     total: int
+    header: str = ""
 
     def lines(self) -> list[str]:
         shown = f" ({len(self.rows)} of {self.total:,})" if self.total > len(self.rows) else ""
-        return [f"{self.title}{shown}:", *(f"- {line}" for line, _ in self.rows)] if self.total else []
+        head = f"{self.title}{shown}: {self.header}".rstrip()
+        return [head, *(f"- {line}" for line, _ in self.rows)] if self.total else []
 
 
 class Answer:
@@ -29,6 +38,7 @@ class Answer:
         self._parts: list[str | _List] = [line]
         self._fields = fields
         self._notes: list[str] = []
+        self._zone = ZoneInfo(local_zone())
         # False when the caller chose the length, or a cursor continues after the last row.
         self.may_shorten = True
 
@@ -39,7 +49,7 @@ class Answer:
 
     def note(self, *lines: str) -> None:
         """Words that both forms carry: how to read the answer, or what to do next."""
-        self._notes += [line for line in lines if line not in self._notes]
+        self._notes += [line for line in lines if line and line not in self._notes]
 
     def add_list(
         self, key: str, title: str, items: Sequence[Any], row: Callable[[Any], Row], total: int | None = None
@@ -47,8 +57,71 @@ class Answer:
         """`items` come most important first, since a long answer loses its last ones."""
         self._parts.append(_List(key, title, list(map(row, items)), total or len(items)))
 
+    def show(self, blocks: Iterable[Block]) -> "Answer":
+        """Says what a presenter made, without its minor parts."""
+        for block in blocks:
+            match block:
+                case Headline():
+                    self._figures("", block.figures)
+                case Facts():
+                    self._figures(f"{block.title}. ", [] if block.is_minor else block.figures)
+                case Note(state="insufficient", instead_of=None):
+                    self.say(f"{block.title}. {block.text}", action=block.text)
+                case Note():
+                    self.note(f"{block.title}. {block.text}")
+                case Actions() | Chart():
+                    self._table(block.table, block if isinstance(block, Actions) else None)
+                case _:
+                    self._table(block, None)
+        return self
+
+    def _figures(self, title: str, figures: Sequence[Figure]) -> None:
+        texts = []
+        for figure in figures:
+            caption = figure.caption and f" ({figure.caption.strip('()')})"
+            texts.append(f"{_of_the_user(figure.label)}: {figure.text(self._zone)}{caption}")
+            self._fields |= {**figure.row, **figure.data}
+        self._parts += [f"{title}{'. '.join(texts)}."] if texts else []
+
+    def _table(self, table: tables.Table, actions: Actions | None) -> None:
+        rows = [row for row in table.rows if not row.get("is_filler")]
+        kept = table.order and table.order[0]
+        columns = [c for c in table.columns_for(rows) if not c.is_minor or c.key == kept]
+
+        def cells(row: tables.Row) -> str:
+            return " | ".join(c.text(row, self._zone).replace("|", "¦") for c in columns)
+
+        def listed(row: tables.Row) -> Row:
+            fields = {c.key: row.get(c.key) for c in columns if c.why or row.get(c.key) not in tables.BLANK}
+            fields |= {c.bound: True for c in columns if isinstance(c.bound, str) and c.is_bound(row)}
+            fields |= {key: row[key] for key in table.also if row.get(key) is not None}
+            if actions:
+                title, paragraphs, rest = actions.parts(row, self._zone)
+                line = " ".join([f"{title}.", *paragraphs, *([f"({rest})"] if rest else [])])
+                return "For the user: " * (row.get("for") == "user") + line, fields
+            if not (table.is_tree and row["operations"]):
+                return _of_the_user(cells(row)), fields
+            first = columns[1]
+            inner = {
+                clipped(o["operation"], _LONGEST_OPERATION): o for o in row["operations"][:_OPERATIONS_SHOWN]
+            }
+            parts = ", ".join(f"{name} {first.text(one, self._zone)}" for name, one in inner.items())
+            fields[f"operations_{first.key}"] = {name: one[first.key] for name, one in inner.items()}
+            return f"{cells(row)} ({first.title.lower()} by operation: {parts})", fields
+
+        header = "" if actions else _of_the_user(" | ".join(column.title.lower() for column in columns))
+        self._parts.append(
+            _List(table.name, table.title, list(map(listed, rows)), max(table.total, len(rows)), header)
+        )
+        if table.cursor:
+            self.say(f"next_cursor: {table.cursor}", next_cursor=table.cursor)
+        self.note(table.note if rows else table.empty, *table.reasons(rows, [] if actions else columns))
+        self.note(_FOR_THE_USER * any(row.get("for") == "user" for row in rows))
+
     def render(self) -> tuple[str, Body]:
         lists = [part for part in self._parts if isinstance(part, _List)]
+        for one in lists if self.may_shorten else ():
+            del one.rows[BUDGET // 20 :]  # No row is shorter than that.
         while True:
             text, content = self._text(), self._content(lists)
             longest = max(lists, key=lambda one: len(str(one.rows[1:])), default=None)
@@ -72,7 +145,16 @@ class Answer:
 
 def printable(text: str) -> str:
     """On one line and with nothing invisible, so that no name can pass for a line of ACR's own."""
-    return text if text.isprintable() else "".join(c if c.isprintable() else " " for c in text)
+    return str(text) if text.isprintable() else "".join(c if c.isprintable() else " " for c in text)
+
+
+def clipped(text: str | None, longest: int = 80) -> str | None:
+    return text if text is None or len(text) <= longest else f"{text[: longest - 1]}…"
+
+
+def _of_the_user(text: str) -> str:
+    """The reader is the agent, so "you" would be the wrong one."""
+    return re.sub(r"\b([Oo]n) you\b", r"\1 the user", text)
 
 
 def _tidy(value: Any) -> Any:

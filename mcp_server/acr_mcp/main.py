@@ -1,9 +1,10 @@
 """The entry point of `acr-mcp`."""
 
 import argparse
-import os
 
 from acr_sdk import __version__
+from acr_sdk.errors import ACRError
+from acr_sdk.settings import env
 
 
 def main(argv: list[str] | None = None) -> int:
@@ -17,7 +18,9 @@ def main(argv: list[str] | None = None) -> int:
     from acr_mcp.server import serve  # The `mcp` package takes a second to import.
 
     try:
-        serve(is_advanced=os.environ.get("ACR_ADVANCED", "").strip().lower() in ("1", "true"))
+        serve(is_advanced=env.advanced)
+    except ACRError as error:
+        parser.exit(1, f"acr-mcp: {error}\n")
     except KeyboardInterrupt:
         return 130
     return 0

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any, Literal, Unpack, cast
 
 from acr_sdk import results
+from acr_sdk.answers import calls, setup, trouble
 from acr_sdk.results import Json, LensOptions, Moment
 from acr_sdk.transport import segment
 from acr_sdk.zone import local_zone
@@ -42,59 +43,80 @@ class AgentRoutes(ABC):
         """Where the time goes, and what fails."""
         return cast(results.FrictionReport, self.get_lens(agent_id, "friction", **options))
 
-    def get_activity(self, agent_id: str | None = None, **options: Unpack[LensOptions]) -> Json:
+    def get_activity(
+        self, agent_id: str | None = None, **options: Unpack[LensOptions]
+    ) -> calls.ActivityReport:
         """Calls and time by day."""
-        return self.get_lens(agent_id, "activity", **options)
+        return cast(calls.ActivityReport, self.get_lens(agent_id, "activity", **options))
 
-    def get_advice(self, agent_id: str | None = None, **options: Unpack[LensOptions]) -> Json:
+    def get_advice(self, agent_id: str | None = None, **options: Unpack[LensOptions]) -> trouble.AdviceReport:
         """What to change, best first, with the evidence."""
-        return self.get_lens(agent_id, "advice", **options)
+        return cast(trouble.AdviceReport, self.get_lens(agent_id, "advice", **options))
 
-    def get_trend(self, agent_id: str | None = None, **options: Unpack[LensOptions]) -> Json:
+    def get_trend(self, agent_id: str | None = None, **options: Unpack[LensOptions]) -> trouble.TrendReport:
         """This window against the one before."""
-        return self.get_lens(agent_id, "trend", **options)
+        return cast(trouble.TrendReport, self.get_lens(agent_id, "trend", **options))
 
-    def get_coverage(self, agent_id: str | None = None, **options: Unpack[LensOptions]) -> Json:
+    def get_coverage(
+        self, agent_id: str | None = None, **options: Unpack[LensOptions]
+    ) -> setup.CoverageReport:
         """Which signals receipts carry, and what each gap would unlock."""
-        return self.get_lens(agent_id, "coverage", **options)
+        return cast(setup.CoverageReport, self.get_lens(agent_id, "coverage", **options))
 
-    def get_revealed_preference(self, agent_id: str | None = None, **options: Unpack[LensOptions]) -> Json:
+    def get_revealed_preference(
+        self, agent_id: str | None = None, **options: Unpack[LensOptions]
+    ) -> setup.PreferenceReport:
         """How much each declared or called target is used."""
-        return self.get_lens(agent_id, "revealed-preference", **options)
+        return cast(setup.PreferenceReport, self.get_lens(agent_id, "revealed-preference", **options))
 
     def get_composition_diff(
         self, agent_id: str | None = None, *, window_days: int | None = None, **options: Unpack[LensOptions]
-    ) -> Json:
+    ) -> setup.CompositionDiffReport:
         """Declared and never used; used and never declared."""
-        return self.get_lens(agent_id, "composition-diff", window_days=window_days, **options)
+        return cast(
+            setup.CompositionDiffReport,
+            self.get_lens(agent_id, "composition-diff", window_days=window_days, **options),
+        )
 
-    def get_failure_registry(self, agent_id: str | None = None, **options: Unpack[LensOptions]) -> Json:
+    def get_failure_registry(
+        self, agent_id: str | None = None, **options: Unpack[LensOptions]
+    ) -> trouble.FailuresReport:
         """Visible failures by target."""
-        return self.get_lens(agent_id, "failure-registry", **options)
+        return cast(trouble.FailuresReport, self.get_lens(agent_id, "failure-registry", **options))
 
-    def get_stable_corridors(self, agent_id: str | None = None, **options: Unpack[LensOptions]) -> Json:
+    def get_stable_corridors(
+        self, agent_id: str | None = None, **options: Unpack[LensOptions]
+    ) -> setup.CorridorsReport:
         """Targets that never fail and keep their speed."""
-        return self.get_lens(agent_id, "stable-corridors", **options)
+        return cast(setup.CorridorsReport, self.get_lens(agent_id, "stable-corridors", **options))
 
-    def get_compensation(self, agent_id: str | None = None, **options: Unpack[LensOptions]) -> Json:
+    def get_compensation(
+        self, agent_id: str | None = None, **options: Unpack[LensOptions]
+    ) -> trouble.CompensationReport:
         """Sequences of calls that recur."""
-        return self.get_lens(agent_id, "compensation", **options)
+        return cast(trouble.CompensationReport, self.get_lens(agent_id, "compensation", **options))
 
-    def get_profile(self, agent_id: str | None = None, **options: Unpack[LensOptions]) -> Json:
+    def get_profile(self, agent_id: str | None = None, **options: Unpack[LensOptions]) -> setup.ProfileReport:
         """The agent's composition and lifetime counts."""
-        return self.get_lens(agent_id, "profile", **options)
+        return cast(setup.ProfileReport, self.get_lens(agent_id, "profile", **options))
 
-    def get_receipts(self, agent_id: str | None = None, **options: Unpack[results.LogOptions]) -> Json:
+    def get_receipts(
+        self, agent_id: str | None = None, **options: Unpack[results.LogOptions]
+    ) -> calls.LogReport:
         """The receipt log, newest first. Pass `next_cursor` as `cursor` for the next page."""
-        return self.get_lens(agent_id, "receipts", **options)
+        return cast(calls.LogReport, self.get_lens(agent_id, "receipts", **options))
 
-    def get_sessions(self, agent_id: str | None = None, **options: Unpack[LensOptions]) -> Json:
+    def get_sessions(
+        self, agent_id: str | None = None, **options: Unpack[LensOptions]
+    ) -> calls.SessionsReport:
         """Sessions, newest first."""
-        return self.get_lens(agent_id, "sessions", **options)
+        return cast(calls.SessionsReport, self.get_lens(agent_id, "sessions", **options))
 
-    def get_timeline(self, agent_id: str | None = None, **options: Unpack[LensOptions]) -> Json:
+    def get_timeline(
+        self, agent_id: str | None = None, **options: Unpack[LensOptions]
+    ) -> calls.TimelineReport:
         """One session's calls in order."""
-        return self.get_lens(agent_id, "timeline", **options)
+        return cast(calls.TimelineReport, self.get_lens(agent_id, "timeline", **options))
 
     def get_target(
         self,
@@ -103,9 +125,12 @@ class AgentRoutes(ABC):
         target: str,
         operation: str | None = None,
         **options: Unpack[LensOptions],
-    ) -> Json:
+    ) -> calls.TargetReport:
         """One target in depth."""
-        return self.get_lens(agent_id, "target", target=target, operation=operation, **options)
+        return cast(
+            calls.TargetReport,
+            self.get_lens(agent_id, "target", target=target, operation=operation, **options),
+        )
 
     def get_agent(self, agent_id: str | None = None) -> results.Agent:
         return cast(results.Agent, self._get(agent_id, ""))

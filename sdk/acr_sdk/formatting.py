@@ -1,9 +1,14 @@
 """How figures read, the same in the card, the terminal, the dashboard and the MCP tools."""
 
+import re
+import unicodedata
+from collections.abc import Sequence
+
 from acr_sdk.vocabulary import MIN_ACTIVE_MS
 
 NOT_AVAILABLE = "n/a"
 GAP_NOTE = "≤ is an upper bound: the gap between two timestamps, which can include an approval prompt."
+_CONTROL = r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]"
 _FORMULA_STARTS = ("=", "+", "-", "@")
 
 
@@ -71,3 +76,24 @@ def spreadsheet_cell(value: object) -> object:
         value.lstrip().startswith(_FORMULA_STARTS) or value[:1] in ("\t", "\r")
     )
     return f"'{value}" if is_risky else value
+
+
+def plain(text: object) -> str:
+    """Anything that came from a receipt or a server goes through here."""
+    return re.sub(_CONTROL, "\ufffd", str(text))
+
+
+def width_of(text: str) -> int:
+    if text.isascii():
+        return len(text)
+    return sum(0 if unicodedata.combining(c) else 1 + (unicodedata.east_asian_width(c) in "WF") for c in text)
+
+
+def aligned(rows: Sequence[Sequence[str]], align: str, indent: str = "  ") -> list[str]:
+    widths = [max(map(width_of, column)) for column in zip(*rows, strict=True)]
+
+    def padded(cell: str, width: int, side: str) -> str:
+        space = " " * (width - width_of(cell))
+        return space + cell if side == "r" else cell + space
+
+    return [(indent + "  ".join(map(padded, row, widths, align))).rstrip() for row in rows]

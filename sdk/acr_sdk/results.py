@@ -1,7 +1,19 @@
-"""What requests take and replies hold. Replies are plain dictionaries, and may gain keys."""
+"""What requests take, and the commonest replies. `acr_sdk.answers` has the type of every reply."""
 
 from datetime import date
 from typing import Any, Literal, NotRequired, TypedDict
+
+from acr_sdk.answers.account import Accepted as Accepted
+from acr_sdk.answers.account import Agent as Agent
+from acr_sdk.answers.account import CompositionUpdate as CompositionUpdate
+from acr_sdk.answers.account import Registration as Registration
+from acr_sdk.answers.account import Success as Success
+from acr_sdk.answers.alerts import Notification as Notification
+from acr_sdk.answers.alerts import Notifications as Notifications
+from acr_sdk.answers.friction import FrictionReport as FrictionReport
+from acr_sdk.answers.friction import FrictionSummary as FrictionSummary
+from acr_sdk.answers.friction import Sink as Sink
+from acr_sdk.answers.skills import SkillSearch as SkillSearch
 
 Json = dict[str, Any]
 Scope = Literal["session", "day", "yesterday", "week", "month", "all"]
@@ -71,129 +83,5 @@ class SkillFilters(TypedDict, total=False):
     status: str
     min_agents: int
     min_anomaly_signals: int
-    limit: int
-    offset: int
-
-
-class Registration(TypedDict):
-    agent_id: str
-    name: str
-    api_key: str
-    credential: str
-    composition_hash: str
-    reregistered: bool
-    environment_briefing: Json
-
-
-class Accepted(TypedDict):
-    accepted: int
-    receipt_ids: list[str]
-    composition_last_updated_minutes_ago: int | None
-
-
-class CompositionUpdate(TypedDict):
-    composition_hash: str
-    snapshot_id: str
-
-
-class Agent(TypedDict):
-    agent_id: str
-    name: str
-    provider_class: str
-    status: Literal["active", "expired"]
-    operational_domain: str | None
-    composition_hash: str | None
-    created_at: str
-    last_active_at: str
-
-
-class Success(TypedDict):
-    success: bool
-
-
-class FrictionSummary(TypedDict):
-    """None is "not measured", never zero."""
-
-    total_interactions: int
-    outcomes: dict[str, int]
-    total_failures: int
-    failure_rate: float | None
-    session_count: int
-    target_count: int
-    measured_count: int
-    gap_count: int
-    total_wait_time_ms: float | None
-    is_upper_bound: bool
-    active_span_ms: float | None
-    friction_percentage: float | None
-    queue_wait_ms: float | None
-    shadow_tax: Json
-    total_tokens_used: int | None
-    wasted_tokens: int | None
-
-
-class Sink(TypedDict):
-    target_system_id: str
-    target_system_type: str
-    interaction_count: int
-    failure_count: int
-    failure_rate: float | None
-    total_duration_ms: float | None
-    is_upper_bound: bool
-    proportion_of_total: float | None
-    median_duration_ms: float | None
-    p95_duration_ms: float | None
-    status_breakdown: dict[str, int]
-    operations: list[Json]
-    network: Json | None
-
-
-class FrictionReport(TypedDict):
-    agent_id: str
-    name: str
-    state: Literal["real", "insufficient"]
-    action: NotRequired[str]
-    scope: str
-    period_start: str | None
-    period_end: str
-    timezone: str
-    as_of: str
-    summary: FrictionSummary
-    time_split: Json
-    waiting_on_you: Json
-    top_targets: list[Sink]
-    delegation: list[Json]
-    by_error_code: list[Json]
-    by_category: list[Json]
-    by_source: list[Json]
-    retry_overhead: Json
-    chain_analysis: Json | None
-    not_available: dict[str, str]
-    split: NotRequired[Json]
-
-
-class Notification(TypedDict):
-    id: str
-    notification_type: str
-    basis: str
-    severity: Literal["info", "low", "medium", "high", "critical"]
-    title: str
-    message: str
-    target_system_id: str | None
-    skill_hash: str | None
-    metadata: Json
-    read: bool
-    acknowledged: bool
-    created_at: str
-
-
-class Notifications(TypedDict):
-    notifications: list[Notification]
-    unread_count: int
-
-
-class SkillSearch(TypedDict):
-    skills: list[Json]
-    total: int
     limit: int
     offset: int

@@ -2,7 +2,7 @@
 
 import re
 
-from acr_cli.reporting import view_of
+from acr_sdk.present import Presenter
 from acr_warehouse.lenses.coverage import RULES
 from acr_warehouse.lenses.query import COMMON_PARAMETERS
 from acr_warehouse.lenses.registry import LENSES
@@ -17,7 +17,7 @@ TABLES = {
                 f"[`{name}`](#{name})",
                 lens.description,
                 f"`{lens.default_scope}`",
-                f"`{getattr(view_of(name), 'DEFAULT_SCOPE', lens.default_scope)}`",
+                f"`{Presenter(name).scope}`",
                 f"`{lens.table}`" if lens.is_stored else "none",
             )
             for name, lens in LENSES.items()

@@ -1,85 +1,22 @@
-"""What a page is made of. `templates/blocks.html` has a macro for each block's `kind`."""
+"""What a page has besides a presenter's blocks. `templates/blocks.html` has a macro for each `kind`."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Literal
-from zoneinfo import ZoneInfo
 
-from acr_api.dashboard.tables import Table, Tone
-from acr_sdk.formatting import NOT_AVAILABLE
-
-
-@dataclass(frozen=True)
-class Link:
-    label: str
-    href: str
-
-
-@dataclass(frozen=True)
-class Notice:
-    """A lens's state when it is not `real`, or something to know about its answer."""
-
-    kind: ClassVar[str] = "notice"
-    state: Literal["info", "insufficient", "degraded"]
-    title: str
-    text: str = ""
-    links: Sequence[Link] = ()
-
-
-@dataclass(frozen=True)
-class Stat:
-    label: str
-    text: str
-    # What qualifies the figure, and what is said in its place when there is no figure.
-    note: str = ""
-    why: str = ""
-    tone: Tone = ""
-
-    @property
-    def caption(self) -> str:
-        return self.why if self.text == NOT_AVAILABLE else self.note
-
-
-@dataclass(frozen=True)
-class Stats:
-    kind: ClassVar[str] = "stats"
-    stats: Sequence[Stat]
-
-
-@dataclass(frozen=True)
-class Split:
-    """A whole as one bar, above its table. Rows have a `share`, and a `colour` from the style sheet."""
-
-    kind: ClassVar[str] = "split"
-    table: Table
-    footnotes: Sequence[str] = ()
-
-
-@dataclass(frozen=True)
-class Chart:
-    """Drawn by `static/charts.js`. Its table is its text alternative, and its CSV."""
-
-    kind: ClassVar[str] = "chart"
-    table: Table
-    # The legend: each series's name, with its colour in the style sheet.
-    legend: Mapping[str, str]
-    drawing: Mapping[str, Any]
-
-
-@dataclass(frozen=True)
-class Item:
-    title: str
-    text: str = ""
-    action: str = ""
-    aside: str = ""
-    href: str | None = None
-
-
-@dataclass(frozen=True)
-class Items:
-    kind: ClassVar[str] = "items"
-    items: Sequence[Item]
-    empty: str
+from acr_sdk.present import blocks
+from acr_sdk.present.blocks import (
+    Actions,
+    Chart,
+    Facts,
+    Headline,
+    Link,
+    Note,
+    sort_table,
+    table_of,
+    with_table,
+)
+from acr_sdk.present.tables import Row, Table
 
 
 @dataclass(frozen=True)
@@ -104,6 +41,15 @@ class Form:
 
 
 @dataclass(frozen=True)
+class Button:
+    """Posts `fields` to the page's action of that name."""
+
+    label: str
+    action: str
+    fields: Mapping[str, object]
+
+
+@dataclass(frozen=True)
 class Text:
     kind: ClassVar[str] = "text"
     text: str
@@ -114,68 +60,56 @@ class Text:
 class Panel:
     kind: ClassVar[str] = "panel"
     title: str
-    content: Table | Split | Chart | Items | Form | Text | Notice
+    content: Table | Chart | Actions | Facts | Note | Form | Text
     note: str = ""
     # Of the twelve columns of a wide screen.
     width: Literal[5, 7, 12] = 12
     links: Sequence[Link] = ()
+    # For each row of its table.
+    button: Callable[[Row], Button] | None = None
 
     @property
     def table(self) -> Table | None:
-        if isinstance(self.content, Split | Chart):
-            return self.content.table
-        return self.content if isinstance(self.content, Table) else None
+        return table_of(self.content)
 
 
-Block = Notice | Stats | Panel | Form
+Block = Note | Headline | Panel | Form
+
+
+def placed(block: blocks.Block | Block) -> Block:
+    """A presenter's block, as a page holds it. Actions are a table there, which can be sorted."""
+    match block:
+        case Facts():
+            return Panel(block.title, block)
+        case Note(instead_of=(title, width)):
+            return Panel(title, block, width=width)
+        case Table() | Chart() | Actions():
+            return panel(block.table if isinstance(block, Actions) else block)
+    return block
+
+
+def panel(content: Table | Chart | Actions, **changes: Any) -> Panel:
+    table = content if isinstance(content, Table) else content.table
+    return replace(Panel(table.title, content, table.note, table.width), **changes)
 
 
 @dataclass(frozen=True)
 class Page:
     title: str
-    blocks: Sequence[Block]
+    content: Sequence[blocks.Block | Block]
     subtitle: str = ""
+    # A table's name, a dot, and the column to sort it by.
+    sort: str = ""
 
-    def tables(self) -> dict[str, Table]:
-        tables = (block.table for block in self.blocks if isinstance(block, Panel))
-        return {table.name: table for table in tables if table}
+    @property
+    def blocks(self) -> list[Block]:
+        return [
+            self._sorted(block) if isinstance(block, Panel) else block for block in map(placed, self.content)
+        ]
 
-    def plain(self, zone: ZoneInfo) -> str:
-        """Its figures as text, for a snapshot."""
-        parts = [[self.title, self.subtitle]]
-        for block in self.blocks:
-            match block:
-                case Stats():
-                    parts.append([f"{s.label}: {s.text}  {s.caption}".rstrip() for s in block.stats])
-                case Panel(table=Table() as table):
-                    parts.append([block.title, *table.plain(zone)])
-                case Notice() | Panel(content=Notice()):
-                    notice = block if isinstance(block, Notice) else block.content
-                    assert isinstance(notice, Notice)
-                    parts.append([f"{notice.title}. {notice.text}"])
-        return "\n\n".join("\n".join(lines) for lines in parts)
-
-
-def plot(
-    table: Table,
-    zone: ZoneInfo,
-    style: Literal["overlaid", "grouped", "lines"],
-    colours: Mapping[str, str],
-    labels: Sequence[str] | None = None,
-) -> Chart:
-    """A chart of the columns named in `colours`, against the first column or `labels`."""
-    first, *others = table.columns
-    drawn = [column for column in others if column.key in colours]
-    drawing = {
-        "style": style,
-        "unit": drawn[0].kind,
-        "labels": labels or [first.text(row, zone) for row in table.rows],
-        "series": [
-            {"colour": colours[c.key], "values": [row.get(c.key) for row in table.rows]} for c in drawn
-        ],
-        "tips": [
-            [first.text(row, zone), *(f"{c.title}: {text}" for c in others if (text := c.text(row, zone)))]
-            for row in table.rows
-        ],
-    }
-    return Chart(table, {column.title: colours[column.key] for column in drawn}, drawing)
+    def _sorted(self, panel: Panel) -> Panel:
+        name, _, order = self.sort.partition(".")
+        table = sort_table(panel.table, order) if panel.table and panel.table.name == name else None
+        if table is None:
+            return panel
+        return replace(panel, content=with_table(panel.content, table))

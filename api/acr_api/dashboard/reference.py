@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from acr_api.dashboard.tables import Column, Table
+from acr_sdk.present.tables import Column, Table
 
 Schema = Mapping[str, Any]
 _COLUMNS = [

@@ -2,7 +2,9 @@
 
 import hashlib
 import logging
+import re
 from collections.abc import Callable, Coroutine
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import Annotated, Any
@@ -16,9 +18,11 @@ from fastapi.responses import HTMLResponse
 from fastapi.routing import APIRoute
 
 from acr_api.dashboard.access import form_token
-from acr_api.dashboard.blocks import Link, Notice, Page
-from acr_api.errors import ApiError, as_api_error
+from acr_api.dashboard.blocks import Page
+from acr_api.dashboard.charts import draw
+from acr_api.errors import ApiError, as_api_error, invalid
 from acr_sdk import __version__
+from acr_sdk.present.blocks import Link, Note, tables_in
 from acr_warehouse.errors import InvalidQueryError
 from acr_warehouse.lenses.query import parse_query
 
@@ -58,7 +62,7 @@ def _templates() -> jinja2.Environment:
         lstrip_blocks=True,
         auto_reload=False,
     )
-    environment.globals |= {"static": _static_url, "version": __version__}
+    environment.globals |= {"static": _static_url, "version": __version__, "draw": draw}
     # Plain text, which is escaped like any other when it lands in an attribute.
     environment.filters["json"] = lambda value: msgspec.json.encode(value).decode()
     return environment
@@ -80,10 +84,12 @@ def _browser_zone(request: Request) -> ZoneInfo:
 
 def respond(request: Request, page: Page, template: str = "page.html", **values: Any) -> Response:
     """The page, or the table that `?csv=` names."""
-    name = request.query_params.get("csv")
+    name, page = request.query_params.get("csv"), replace(page, sort=request.query_params.get("sort", ""))
+    if page.sort and not re.fullmatch(r"[\w-]+\.\w+(:asc|:desc)?", page.sort):
+        raise invalid("sort is a table's name, a dot and a column's, such as sinks.failure_count:desc.")
     if name is None:
         return html(request, template, page=page, zone=zone_of(request), **values)
-    table = page.tables().get(name)
+    table = tables_in(page.blocks).get(name)
     if table is None:
         raise ApiError(404, "NOT_FOUND", f"This page has no table {name!r} now. Open it, and use a CSV link.")
     headers = {"Content-Disposition": f'attachment; filename="acr-{table.name}.csv"', **_HEADERS}
@@ -96,7 +102,8 @@ def html(request: Request, template: str, status: int = 200, **values: Any) -> H
         query = {name: value for name, value in {**request.query_params, **changes}.items() if value}
         return f"?{urlencode(query)}"
 
-    shared = {"here": here, "form_token": form_token(request), "zone": _browser_zone(request)}
+    href = values["visit"].href if "visit" in values else str
+    shared = {"here": here, "href": href, "form_token": form_token(request), "zone": _browser_zone(request)}
     return HTMLResponse(_templates().get_template(template).render(shared | values), status, _HEADERS)
 
 
@@ -108,10 +115,10 @@ def problem(request: Request, error: Exception, template: str = "page.html", **v
     message = known.body["error"]["message"]
     if known.status >= 500:
         text = f"{message} No figure is shown, since none could be trusted. Run `acr doctor`."
-        title, notice = "Unavailable", Notice("degraded", "Degraded", text, [Link("Try again", "")])
+        title, notice = "Unavailable", Note("degraded", "Degraded", text, [Link("Try again", "")])
     else:
         title = _TITLES.get(known.status, "That cannot be done")
-        notice = Notice("info", "", message, values.pop("links", ()))
+        notice = Note("info", "", message, values.pop("links", ()))
     response = html(request, template, known.status, page=Page(title, [notice]), **values)
     response.headers.update(known.headers or {})
     return response

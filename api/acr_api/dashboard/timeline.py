@@ -1,16 +1,19 @@
 """Lays out the timeline lens for `static/charts.js`: rows for parallel calls, and idle time cut out."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 from zoneinfo import ZoneInfo
 
-from acr_api.dashboard import columns
-from acr_api.dashboard.blocks import Chart
-from acr_api.dashboard.tables import Column, Row, Table, local_moment
-from acr_sdk.formatting import duration
-from acr_sdk.vocabulary import FAILURES
-from acr_warehouse.clock import MINUTE_MS, iso
-from acr_warehouse.lenses.definition import Body
+from acr_sdk.timing import ON_YOU
 
+from acr_sdk.formatting import duration
+from acr_sdk.present.calls.timeline import thread_name
+from acr_sdk.present.tables import Row, local_moment
+from acr_sdk.vocabulary import FAILURES, LONGEST_WAIT_MS
+from acr_warehouse.clock import MINUTE_MS
+
+Body = dict[str, Any]
 _IDLE_MS = 10 * MINUTE_MS
 # What is left of an idle stretch, as a share of the time that is drawn.
 _IDLE_SHARE = 0.01
@@ -22,17 +25,8 @@ _LEGEND = {
     "Waiting on you": "human",
     "Subagent run": "delegated",
     "Model": "model",
-    "No timing or result": "other",
+    "Overhead, or no timing": "other",
 }
-_CALLS = [
-    Column("Started", "started_at", "clock"),
-    Column("Thread", "thread"),
-    Column("Target", "target"),
-    Column("Operation", "operation"),
-    columns.STATUS,
-    Column("Tool time", "tool_ms", "duration", "It was not a tool's time, or had no end.", "is_upper_bound"),
-    Column("On you", "human_ms", "duration"),
-]
 
 
 @dataclass
@@ -47,12 +41,10 @@ class _Bar:
     row: int = 0
 
 
-def timeline_chart(body: Body, zone: ZoneInfo) -> Chart:
-    origin = body["started_at_ms"]
-    calls = [_call(dict(zip(body["call_fields"], call, strict=True)), origin) for call in body["calls"]]
-    turns = [dict(zip(body["turn_fields"], turn, strict=True)) for turn in body["turns"]]
-    bars = [_call_bar(call, origin, zone) for call in calls]
-    bars += [_turn_bar(turn) for turn in turns if turn["span_ms"]]
+def draw_timeline(points: Sequence[Row], zone: ZoneInfo) -> tuple[dict[str, str], Body]:
+    origin = points[0]["started_at_ms"] - points[0]["offset_ms"]
+    bars = [bar for call in points if "target" in call for bar in _call_bars(call, zone)]
+    bars += [_turn_bar(turn) for turn in points if "target" not in turn and turn["span_ms"]]
     bars.sort(key=lambda bar: (bar.start, bar.lane))
     lanes = _stack(bars)
     bursts, length = _cut_idle(bars, origin)
@@ -70,23 +62,11 @@ def timeline_chart(body: Body, zone: ZoneInfo) -> Chart:
         "tips": [bar.tip for bar in bars],
     }
     used = {colour for bar in bars for colour, _ in bar.parts}
-    table = Table("calls", _CALLS, calls, shown=100, also_in_csv=["error_code", "receipt_id"])
-    return Chart(table, {name: colour for name, colour in _LEGEND.items() if colour in used}, drawing)
+    return {name: colour for name, colour in _LEGEND.items() if colour in used}, drawing
 
 
-def _call(call: Body, origin: int) -> Row:
-    return call | {
-        "started_at": iso(origin + call["offset_ms"]),
-        "thread": _lane_name(call["lane"]),
-        "is_upper_bound": call["tool_ms"] is not None and not call["is_measured"],
-    }
-
-
-def _lane_name(lane: int) -> str:
-    return {-1: "Model", 0: "Main thread"}.get(lane) or f"Subagent {lane}"
-
-
-def _call_bar(call: Row, origin: int, zone: ZoneInfo) -> _Bar:
+def _call_bars(call: Row, zone: ZoneInfo) -> list[_Bar]:
+    """One bar, unless the user was away: then its wait is cut short, and the rest is an idle stretch."""
     length, human, tool = call["span_ms"] or 0, call["human_ms"] or 0, call["tool_ms"]
     is_delegation = call["time_class"] == "delegation"
     if call["status"] in FAILURES:
@@ -95,18 +75,27 @@ def _call_bar(call: Row, origin: int, zone: ZoneInfo) -> _Bar:
         colour = "human"
     else:
         colour = "delegated" if is_delegation else "other" if tool is None else "tools"
-    started = local_moment(origin + call["offset_ms"], zone)
+    started = local_moment(call["started_at_ms"], zone)
     tip = [
         " · ".join(filter(None, (call["target"], call["operation"]))),
         " · ".join(filter(None, (started.strftime("%H:%M:%S"), call["status"], call["error_code"]))),
     ]
     tip += [f"Tool time: {duration(tool, call['is_upper_bound'])}"] if tool is not None else []
     tip += [f"Waiting on you: {duration(human)}"] if human else []
+    tip += [f"Away: {duration(call['away_ms'])}"] if call["away_ms"] else []
     tip += [f"Ran for {duration(length)}"] if is_delegation and length else []
-    parts = (
-        [("human", human), (colour, length - human)] if human and colour != "human" else [(colour, length)]
+    at, lane, wait = call["offset_ms"], call["lane"], call["wait_ms"] or 0
+    if is_delegation or not wait:
+        return [
+            _Bar(at + (call["tool_start_ms"] or 0), tool or length, lane, [(colour, tool or length)], tip)
+        ]
+    waited = ("human" if call["wait_kind"] in ON_YOU else "other", min(wait, LONGEST_WAIT_MS))
+    bars = [_Bar(at + call["wait_start_ms"], waited[1], lane, [waited], tip)]
+    if tool is not None and call["wait_start_ms"] + waited[1] == call["tool_start_ms"]:
+        return [_Bar(bars[0].start, waited[1] + tool, lane, [waited, (colour, tool)], tip)]
+    return bars + (
+        [] if tool is None else [_Bar(at + call["tool_start_ms"], tool, lane, [(colour, tool)], tip)]
     )
-    return _Bar(call["offset_ms"], length, call["lane"], parts, tip)
 
 
 def _turn_bar(turn: Row) -> _Bar:
@@ -129,7 +118,7 @@ def _stack(bars: list[_Bar]) -> list[Body]:
     lanes: dict[int, Body] = {}
     first = 0
     for lane, rows in sorted(ends.items()):
-        lanes[lane] = {"name": _lane_name(lane), "first": first, "rows": len(rows)}
+        lanes[lane] = {"name": thread_name(lane), "first": first, "rows": len(rows)}
         first += len(rows)
     for bar in bars:
         bar.row += lanes[bar.lane]["first"]

@@ -6,12 +6,12 @@ from datetime import date, timedelta
 from urllib.parse import urlencode
 from zoneinfo import ZoneInfo
 
-from acr_api.dashboard.blocks import Link, Notice
-from acr_api.dashboard.tables import Row, local_moment, local_time
+from acr_sdk.present import SCOPE_WORDS, Body, caveats, period
+from acr_sdk.present.blocks import Link, Note
+from acr_sdk.present.tables import Ref, local_moment
 from acr_warehouse.catalog.agents import Agent
 from acr_warehouse.clock import now_ms
 from acr_warehouse.lenses.answer import answer, answer_many
-from acr_warehouse.lenses.definition import Body
 from acr_warehouse.lenses.query import FILTERS, MAX_LIMIT
 from acr_warehouse.lenses.registry import LENSES
 from acr_warehouse.storage.warehouse import Warehouse
@@ -36,11 +36,12 @@ class Visit:
     zone: ZoneInfo
     # The URL's parameters that have a value.
     given: dict[str, str]
-    default_scope: str = "week"
+    default_scope: str = "month"
     now: int = field(default_factory=now_ms)
     # What reading the main lens has settled: the window in use, and its days for the date pickers.
     is_widened: bool = False
     dates: dict[str, str] = field(default_factory=dict)
+    window_of_links: dict[str, str | None] = field(default_factory=dict)
 
     @property
     def filters(self) -> dict[str, str]:
@@ -61,7 +62,9 @@ class Visit:
         """The answers that the routes of those names give, from one reading of the lake."""
         asked = {**(window or self.window), **self.filters, "tz": self.zone.key, "limit": str(MAX_LIMIT)}
         asked |= {key: str(value) for key, value in parameters.items()}
-        return answer_many(self.warehouse, [LENSES[name] for name in names], self.agent, asked, self.now)
+        return dict(
+            answer_many(self.warehouse, [LENSES[name] for name in names], self.agent, asked, self.now)
+        )
 
     def lens(self, name: str, window: Mapping[str, str] | None = None, **parameters: str | int) -> Body:
         return self.lenses([name], window, **parameters)[name]
@@ -83,27 +86,25 @@ class Visit:
         self.dates |= {"since": str(local_moment(start, self.zone).date())} if start else {}
         return bodies
 
-    def main_lens(self, name: str, **parameters: str) -> Body:
-        return self.main_lenses(name, **parameters)[name]
+    def main_lens(self, name: str) -> Body:
+        """With what the URL says of its own parameters, and of a split."""
+        own = self.given.keys() & {*LENSES[name].parameters, "split"}
+        return self.main_lenses(name, **{key: self.given[key] for key in own})[name]
 
-    def notices(self, body: Body) -> list[Notice]:
+    def notices(self, body: Body) -> list[Note]:
         """What to know before reading the main lens: its state, and where its figures come from."""
         if body["state"] != "real":
-            return [self._way_on(body)]
-        notices = []
-        if self.is_widened:
-            notices.append(
-                Notice("info", "Showing all time", "The last 7 days hold too little for this page.")
-            )
-        if body["archive"]:
-            notices.append(Notice("info", "Archived days", body["archive"]["note"]))
-        return notices
+            return [*caveats(body), self._way_on(body)]
+        text = (
+            f"The {SCOPE_WORDS[self.default_scope]} hold too little for this page." if self.is_widened else ""
+        )
+        return [Note("info", "Showing all time", text)] * self.is_widened + caveats(body)
 
-    def _way_on(self, body: Body) -> Notice:
+    def _way_on(self, body: Body) -> Note:
         everything = {"scope": "all", "tz": self.zone.key}
         days = answer(self.warehouse, LENSES["activity"], self.agent, everything, self.now)["days"]
         if not days:
-            return Notice("insufficient", "No calls recorded yet", _FIRST_STEPS)
+            return Note("insufficient", "No calls recorded yet", _FIRST_STEPS)
         kept = {name: value for name, value in self.given.items() if name not in (*_WINDOW, "cursor")}
         text, links = body["action"], []
         if body["scope"] == "session":
@@ -113,12 +114,10 @@ class Visit:
             links = [Link("Show all time", f"?{urlencode(kept | {'scope': 'all'})}")]
             latest = date.fromisoformat(days[-1]["day"])
             text += f" Your latest calls were on {latest.day} {latest:%b %Y}."
-        return Notice("insufficient", "Not enough data", text, links)
+        return Note("insufficient", "Not enough data", text, links)
 
     def period(self, body: Body) -> str:
-        end = local_time(body["period_end"], self.zone)
-        start = body["period_start"] and local_time(body["period_start"], self.zone)
-        return f"{start} to {end}" if start else f"Everything up to {end}"
+        return "Everything " * (not body["period_start"]) + period(body, self.zone)
 
     def url(self, page: str, **parameters: str | None) -> str:
         """Another page, with this one's window, filters and zone."""
@@ -126,11 +125,8 @@ class Visit:
         query = urlencode({name: value for name, value in {**kept, **parameters}.items() if value})
         return f"{root_of(self.agent.agent_id)}/{page}{query and '?'}{query}"
 
-    def target_url(self, row: Row) -> str | None:
-        """The page of the target, and of the operation, that a lens's row names."""
-        target = row.get("target") or row.get("target_system_id")
-        scope = "all" if self.is_widened else self.given.get("scope")
-        return target and self.url("target", target=target, operation=row.get("operation"), scope=scope)
-
-    def session_url(self, row: Row) -> str | None:
-        return self.url("session", session=row["session_id"]) if row["session_id"] else None
+    def href(self, link: Ref | str) -> str:
+        if isinstance(link, str):
+            return link
+        window = self.window_of_links or ({"scope": "all"} if self.is_widened else {})
+        return self.url(link.page, **{**window, **link.query})

@@ -10,13 +10,14 @@ from fastapi.responses import RedirectResponse
 
 from acr_api.context import ServerDep
 from acr_api.dashboard import access
-from acr_api.dashboard.blocks import Link, Notice, Page
+from acr_api.dashboard.blocks import Page
 from acr_api.dashboard.menu import MENU, PAGES, Entry
 from acr_api.dashboard.pages.alerts import unread_count
 from acr_api.dashboard.render import PageRoute, PostedForm, html, problem, respond, static_files, zone_of
 from acr_api.dashboard.visit import SCOPES, Visit, root_of
 from acr_api.errors import ApiError
 from acr_sdk.links import LINK
+from acr_sdk.present.blocks import Link, Note
 from acr_warehouse.errors import StorageError
 
 router = APIRouter(include_in_schema=False, route_class=PageRoute)
@@ -28,9 +29,7 @@ _MEDIA_TYPES = {".css": "text/css", ".js": "text/javascript", ".svg": "image/svg
 @router.get("/")
 @router.get("/dashboard")
 def front_page(request: Request) -> Response:
-    notice = Notice(
-        "info", "", f"A profile is its agent's alone. {_HOW_IN}", [Link("API reference", "/docs")]
-    )
+    notice = Note("info", "", f"A profile is its agent's alone. {_HOW_IN}", [Link("API reference", "/docs")])
     return html(request, "page.html", page=Page("Open your dashboard", [notice]))
 
 

@@ -2,9 +2,10 @@
 
 from fastapi import APIRouter, Request, Response
 
-from acr_api.dashboard.blocks import Notice, Page
+from acr_api.dashboard.blocks import Page
 from acr_api.dashboard.reference import operations_by_tag
 from acr_api.dashboard.render import PageRoute, html
+from acr_sdk.present.blocks import Note
 
 router = APIRouter(include_in_schema=False, route_class=PageRoute)
 _BASICS = (
@@ -17,5 +18,5 @@ _BASICS = (
 @router.get("/docs")
 def reference(request: Request) -> Response:
     spec = request.app.openapi()
-    page = Page("API reference", [Notice("info", "", _BASICS)], f"OpenAPI {spec['openapi']}")
+    page = Page("API reference", [Note("info", "", _BASICS)], f"OpenAPI {spec['openapi']}")
     return html(request, "reference.html", page=page, tags=operations_by_tag(spec))

@@ -9,6 +9,7 @@ from fastapi import APIRouter, Request, Response
 from acr_api.auth import NEEDS_KEY, PathAgent
 from acr_api.context import ServerDep
 from acr_api.errors import degraded, invalid
+from acr_api.legacy import add_aliases
 from acr_warehouse.errors import StorageError
 from acr_warehouse.lenses.answer import answer
 from acr_warehouse.lenses.definition import Lens
@@ -43,6 +44,7 @@ def _add_route(lens: Lens) -> None:
             body = answer(server.warehouse, lens, agent, request.query_params)
         except StorageError as error:
             raise degraded(error) from error
+        add_aliases(lens.name, body)
         return Response(msgspec.json.encode(body), media_type="application/json")
 
     parameters = [

@@ -10,8 +10,8 @@ from acr_api.bodies import Name, text
 from acr_api.context import ServerDep
 from acr_api.dashboard.blocks import Page, Panel, Text
 from acr_api.dashboard.render import PageRoute, respond, zone_of
-from acr_api.dashboard.tables import local_time
 from acr_api.errors import ApiError
+from acr_sdk.present.tables import local_time
 from acr_warehouse.catalog import snapshots
 from acr_warehouse.lenses.query import one_of
 from acr_warehouse.lenses.registry import LENSES

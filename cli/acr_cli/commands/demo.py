@@ -48,7 +48,8 @@ def run(arguments: argparse.Namespace) -> int:
     )
     for name in ("network", "friction", "whats-new"):
         body = reporting.fetch(connection, name, {"scope": "week", "tz": local_zone()})
-        print(f"\n{reporting.render(name, body)}")
+        print()
+        reporting.show(name, body)
     setting = plain(f"ACR_HOME={shlex.quote(str(home))}")
     print(f"\nOpen its dashboard:  {setting} acr open")
     print(f"Any other command:   {setting} acr report advice")

@@ -5,14 +5,21 @@ examples:
   acr report advice
   acr report --scope all --split project
   acr report target --target mcp:github
+  acr report sessions --sort on-tools
 """
 
 import argparse
 import json
+import sys
+from importlib import import_module
+from threading import Thread
 
 from acr_cli import reporting
+from acr_cli.terminal import is_coloured
 from acr_sdk.connection import Connection
 from acr_sdk.errors import ACRError
+from acr_sdk.present import Presenter, presenter_modules
+from acr_sdk.present.blocks import SORTED_ROWS, WHOLE_ANSWER, sort_blocks, tables_in
 from acr_sdk.vocabulary import SCOPES
 from acr_sdk.zone import local_zone
 
@@ -31,19 +38,22 @@ _OPTIONS = {
     "operation": "the operation, for the lenses that take one",
     "status": "the outcome, for the receipt log",
     "cursor": "where the receipt log's last page ended",
-    "split": "also answer for each host, label or project",
+    "split": "compare each host, label or project",
 }
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    lenses = f"{', '.join(reporting.view_names())} (default: friction)"
+    lenses = f"{', '.join(sorted(presenter_modules()))} (default: friction)"
     parser.add_argument("lens", nargs="?", default="friction", metavar="LENS", help=lenses)
     for name, description in _OPTIONS.items():
         parser.add_argument(f"--{name}", help=description)
     parser.add_argument(
         "--param", action="append", default=[], metavar="NAME=VALUE", help="any other parameter of the route"
     )
-    parser.add_argument("--json", action="store_true", help="print the route's body")
+    parser.add_argument("--sort", metavar="COLUMN", help="a column, such as calls, or calls:asc")
+    forms = parser.add_mutually_exclusive_group()
+    forms.add_argument("--json", action="store_true", help="print the route's body")
+    forms.add_argument("--csv", metavar="TABLE", help="print one of the report's tables, whole")
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -59,6 +69,30 @@ def run(arguments: argparse.Namespace) -> int:
         if not equals:
             raise ACRError(f"--param takes NAME=VALUE, such as status=failure, not {given!r}.")
         query[key] = value
+    presenter, limit = Presenter(name), query["limit"]
+    if arguments.json and arguments.sort:
+        raise ACRError("--json prints the route's body as it is. Use --sort alone, or with --csv.")
+    if limit is not None and not (limit.isascii() and limit.isdigit() and 0 < int(limit) <= WHOLE_ANSWER):
+        raise ACRError(f"limit must be a whole number from 1 to {WHOLE_ANSWER}, not {limit!r}.")
+    if presenter.scope and (arguments.sort or (arguments.csv and not limit)):
+        query["limit"] = WHOLE_ANSWER
+    if is_coloured() and not (arguments.json or arguments.csv):
+        # Rich loads while the server works.
+        Thread(target=import_module, args=["acr_cli.screen"], daemon=True).start()
     body = reporting.fetch(connection, name, query)
-    print(json.dumps(body, indent=2) if arguments.json else reporting.render(name, body))
+    if arguments.json:
+        print(json.dumps(body, indent=2))
+        return 0
+    blocks = presenter.blocks(body)
+    if arguments.sort:
+        blocks = sort_blocks(
+            blocks, arguments.sort, int(limit or (WHOLE_ANSWER if arguments.csv else SORTED_ROWS))
+        )
+    if not arguments.csv:
+        reporting.show(name, body, blocks, query["tz"])
+    elif arguments.csv in (tables := tables_in(blocks)):
+        sys.stdout.buffer.write(tables[arguments.csv].csv().encode())
+    else:
+        way_on = f"Valid: {', '.join(tables)}." if tables else body.get("action") or "It has none."
+        raise ACRError(f"This report has no table {arguments.csv!r}. {way_on}")
     return 0

@@ -1,25 +1,18 @@
-"""What the agent says it is made of, and how that compares with what it calls."""
+"""What the agent says it is made of."""
 
 from typing import Annotated, Any
 
 from pydantic import BaseModel, Field
 
-from acr_mcp.agent import Agent, Body
-from acr_mcp.answer import Answer, Row
-from acr_mcp.arguments import Provider, Scope, Source, Text
-from acr_mcp.wording import heading, is_real, pick
+from acr_mcp.agent import Agent
+from acr_mcp.answer import Answer
+from acr_mcp.arguments import Provider, Text
+from acr_mcp.wording import pick
 from acr_sdk.formatting import counted
 from acr_sdk.home import read_record, write_record
 
 SETTINGS_NAME = "mcp.json"
 SETTINGS_FORMAT = 1
-_CLASSES = {
-    "bound_uncalled": "Declared, never called",
-    "called_unbound": "Called, not declared",
-    "bound_underused": "Declared, rarely called",
-    "bound_active": "Declared and in use",
-}
-_UNUSED_NOTE = "A component that is never called can still cost context: ask the user whether to remove it."
 
 
 class Part(BaseModel, extra="forbid", defer_build=True):
@@ -106,35 +99,6 @@ def configure_deep_composition(agent: Agent, enabled: bool) -> Answer:
     )
 
 
-def get_revealed_preference(agent: Agent, scope: Scope = "week", source: Source = None) -> Answer:
-    """Sorts your components by use: never called, not declared, rarely called, in use."""
-    body = agent.lens("revealed-preference", scope=scope, source=source)
-    answer = heading("Declared against called", body)
-    if is_real(body):
-        for name, title in _CLASSES.items():
-            rows = [row for row in body["targets"] if row["classification"] == name]
-            answer.add_list(name, title, rows, _use_row, body["summary"][name])
-        _note_unused(answer, [row for row in body["targets"] if not row["call_count"]])
-    return answer
-
-
-def get_composition_diff(
-    agent: Agent, window_days: Annotated[int, Field(ge=1, le=30)] = 7, scope: Scope | None = None
-) -> Answer:
-    """What you declare and do not use, and what you use and do not declare, over 1 to 30 days or a scope."""
-    body = agent.lens("composition-diff", window_days=None if scope else window_days, scope=scope)
-    answer = heading("Composition diff", body)
-    if is_real(body):
-        for name in ("declared_but_unused", "used_but_undeclared", "declared_and_used"):
-            answer.add_list(
-                name, name.replace("_", " ").capitalize(), body[name], _use_row, body["counts"][name]
-            )
-        _note_unused(answer, body["declared_but_unused"])
-        if body["used_but_undeclared"]:
-            answer.note("Declare what you use with update_composition, to hear of signals about it.")
-    return answer
-
-
 def _to_send(agent: Agent, composition: Composition) -> dict[str, list[Any]]:
     sent = composition.model_dump(exclude_none=True)
     settings = read_record(agent.home / SETTINGS_NAME, SETTINGS_FORMAT) or {}
@@ -142,16 +106,3 @@ def _to_send(agent: Agent, composition: Composition) -> dict[str, list[Any]]:
         for item in (item for items in sent.values() for item in items if isinstance(item, dict)):
             item.pop("sub_components", None)
     return sent
-
-
-def _use_row(row: Body) -> Row:
-    target = row.get("target_system_id") or row["target"]
-    if calls := row.get("call_count") or row.get("interaction_count"):
-        return f"{target}, {counted(calls, 'call')}", {"target": target, "call_count": calls}
-    doubt = "" if row["is_conclusive"] else " (too little recorded to call it unused)"
-    return f"{target}{doubt}", {"target": target, **pick(row, "is_conclusive")}
-
-
-def _note_unused(answer: Answer, unused: list[Body]) -> None:
-    if any(row["is_conclusive"] for row in unused):
-        answer.note(_UNUSED_NOTE)

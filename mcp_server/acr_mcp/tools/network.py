@@ -1,36 +1,29 @@
 """What the other agents on this server see. Only figures that passed the floor are public."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, cast
 
 from pydantic import Field
 
-from acr_mcp.agent import Agent, Body
-from acr_mcp.answer import Answer, Row
-from acr_mcp.arguments import Text
-from acr_mcp.tools.signals import escalation_row
-from acr_mcp.tools.skills import skill_row, tracked_row
-from acr_mcp.wording import THEIR_TEXT_NOTE, is_real, known, moment, pick, say_if_insufficient
+from acr_mcp.agent import Agent
+from acr_mcp.answer import Answer
+from acr_mcp.arguments import Sort, Text
+from acr_mcp.tools.lenses import show
+from acr_mcp.tools.skills import skill_row
+from acr_mcp.wording import THEIR_TEXT_NOTE, is_real, known, pick, say_if_insufficient
+from acr_sdk.answers.network import NetworkStatus, SystemHealth
 from acr_sdk.errors import ACRError
-from acr_sdk.formatting import counted, duration, number, percent
+from acr_sdk.formatting import counted
+from acr_sdk.present.alerts import network
 from acr_sdk.targets import normalize_target
 from acr_sdk.transport import segment
 
 _NO_VERDICT = "ACR gives no security verdict: no signal does not mean safe."
 
 
-def get_network_status(agent: Agent) -> Answer:
+def get_network_status(agent: Agent, sort: Sort = None) -> Answer:
     """The last 24 hours of all agents on this server: the health of shared targets, and current signals."""
-    body = agent.public("/api/v1/network/status")
-    answer = _network_heading(body)
-    if is_real(body):
-        totals = body["totals"]
-        answer.say(
-            f"{number(totals['active_agents'])} agents made {number(totals['interactions_24h'])} calls.",
-            **pick(totals, "active_agents", "interactions_24h"),
-        )
-        shared = [row for row in body["systems"] if row["is_shared"]]
-        answer.add_list("systems", "Shared targets, most failures first", shared, _system_row)
-    _list_signals(answer, body)
+    answer = show(agent, "network", sort)
+    answer.note(THEIR_TEXT_NOTE)
     return answer
 
 
@@ -45,7 +38,7 @@ def check_environment(agent: Agent) -> Answer:
         lambda one: (f"{one['component']}: {one['message']}", one),
     )
     say_if_insufficient(answer, body)
-    _list_signals(answer, body)
+    answer.show(network.signals(cast(NetworkStatus, body))).note(THEIR_TEXT_NOTE * bool(body["threats"]))
     if is_real(body) and not body["threats"] and not body["recent_escalations"]:
         answer.note("No component has a signal.")
     answer.note(_NO_VERDICT)
@@ -74,8 +67,8 @@ def check_entity(
         line = f"Agent {body['agent_id']} is {body['status']}, with provider {body['provider_class']}."
         answer = Answer(line, **pick(body, "found", "agent_id", "status", "provider_class"))
     elif entity_type == "system":
-        line, fields = _system_row({"agent_count": body["distinct_agents"], **body})
-        answer = Answer(f"Last 24 hours of {line}.", found=True, **fields)
+        answer = Answer("The last 24 hours.", **pick(body, "found", "agent_count"))
+        answer.show([network.systems([cast(SystemHealth, body)])])
     else:
         line, fields = skill_row(body)
         answer = Answer(line, found=True, **fields)
@@ -85,29 +78,3 @@ def check_entity(
         answer.note(THEIR_TEXT_NOTE)
     answer.note(_NO_VERDICT)
     return answer
-
-
-def _network_heading(body: Body) -> Answer:
-    as_of = f", as of {moment(body['as_of'])}" if body["as_of"] else ""
-    answer = Answer(f"The network's last 24 hours{as_of}.", **pick(body, "state", "as_of"))
-    say_if_insufficient(answer, body)
-    return answer
-
-
-def _list_signals(answer: Answer, status: Body) -> None:
-    answer.add_list("escalations", "Signals of the last 7 days", status["recent_escalations"], escalation_row)
-    answer.add_list("skills", "Skills with reported anomalies", status["threats"], tracked_row)
-    if status["threats"]:
-        answer.note(THEIR_TEXT_NOTE)
-    if status["stale"] and status["as_of"]:
-        answer.note(f"These figures are stale: they date from {moment(status['as_of'])}.")
-
-
-def _system_row(row: Body) -> Row:
-    line = (
-        f"{row['system_id']}: {counted(row['agent_count'], 'agent')}, "
-        f"{counted(row['total_interactions'], 'call')}, {percent(row['failure_rate'])} failed, "
-        f"{percent(row['anomaly_rate'])} flagged, median {duration(row['median_duration_ms'])}"
-    )
-    figures = ("agent_count", "total_interactions", "failure_rate", "anomaly_rate", "median_duration_ms")
-    return line, {"target": row["system_id"], **pick(row, *figures)}

@@ -1,29 +1,24 @@
 """Who the agent is, how it is doing, and what it should do next."""
 
-from acr_hook.hosts.host import host_names
-from acr_hook.ledger.settings import load_settings
+from typing import cast
+
+from acr_hook.host import host_names
 from acr_hook.proxy.recorder import has_hooks
+from acr_hook.settings import load_settings
 from acr_mcp.agent import Agent, Body
-from acr_mcp.answer import Answer, Row
+from acr_mcp.answer import Answer
 from acr_mcp.arguments import Scope
-from acr_mcp.wording import (
-    GAP_NOTE,
-    heading,
-    is_real,
-    known,
-    moment,
-    pattern_row,
-    pick,
-    say_totals,
-    sink_row,
-)
-from acr_sdk.formatting import counted, duration
+from acr_mcp.tools.lenses import heading
+from acr_mcp.wording import is_real, known, moment, pick
+from acr_sdk.answers.trouble import AdviceReport
+from acr_sdk.formatting import counted
+from acr_sdk.present import SCOPE_WORDS, Presenter, caveats
+from acr_sdk.present.blocks import Chart, Facts, table_of, tables_in
+from acr_sdk.present.calls import advice as advice_lens
 
 _STEADY_CALLS = 10
 # The best of a kind can be far down the list: an unused server saves no time, so it comes last.
 _ALL_ADVICE = 1000
-# An agent that is told to allow a tool might edit its own permissions.
-_USERS_DECISIONS = ("approval_wait", "unused_component", "composition_change")
 _ADVANCED_TOOLS = "trends, failures, coverage, composition, watches, the network and skills"
 
 
@@ -42,14 +37,14 @@ def orient_me(agent: Agent) -> Answer:
         total_interactions=calls,
         last_call_at=last,
     )
-    is_hooked = _say_capture(answer, agent)
+    is_hooked = _say_capture(answer.show(caveats(profile)), agent)
     has_unread, widened = _say_unread(answer, agent), ""
     if stage == "steady":
-        advice = agent.lens("advice", scope="week", limit=_ALL_ADVICE)
+        advice = agent.lens("advice", limit=_ALL_ADVICE)
         if not is_real(advice):
             advice, widened = agent.lens("advice", scope="all", limit=_ALL_ADVICE), "with scope all "
         _say_advice(answer, advice, count=3)
-        answer.add_list("patterns", "Noticed", agent.get("patterns")["patterns"], pattern_row)
+        answer.show(Presenter("patterns").blocks(agent.get("patterns")))
     if has_unread:
         tool, why = "get_notifications", "to read the signals about components that you use"
     elif stage == "new" and is_hooked:
@@ -68,23 +63,22 @@ def orient_me(agent: Agent) -> Answer:
 def summarize_my_agent(agent: Agent, scope: Scope | None = None) -> Answer:
     """One screen: your calls, failures and top time sinks, and ranked advice with its evidence.
 
-    Covers the last week, or all time if that is empty.
+    Covers the last 30 days, or all time if that is empty.
     """
-    friction = agent.lens("friction", scope=scope or "week", limit=3)
+    friction = agent.lens("friction", scope=scope, limit=3)
     if scope is None and not is_real(friction):
         friction = agent.lens("friction", scope="all", limit=3)
     answer = heading(f"Summary of {friction['name']}", friction)
+    blocks = [
+        block for block in Presenter("friction").blocks(friction) if not isinstance(block, Chart | Facts)
+    ]
+    answer.show(block for block in blocks if not table_of(block))
     if is_real(friction):
-        summary = friction["summary"]
-        say_totals(answer, summary)
         advice = agent.lens(
             "advice", scope=friction["scope"], session=friction["session_id"], limit=_ALL_ADVICE
         )
         _say_advice(answer, advice, count=5)
-        sinks = friction["top_targets"]
-        answer.add_list("sinks", "Top sinks", sinks, lambda row: sink_row(row, 2), summary["target_count"])
-        if summary["is_upper_bound"]:
-            answer.note(GAP_NOTE)
+        answer.show([tables_in(blocks)["sinks"]])
     _say_unread(answer, agent)
     return answer
 
@@ -111,32 +105,11 @@ def get_my_agent(agent: Agent) -> Answer:
 
 
 def _say_advice(answer: Answer, body: Body, count: int) -> None:
-    window = {"week": " (last 7 days)", "all": " (all time)"}.get(body["scope"], "")
     if not is_real(body):
         answer.note(f"No advice yet. {body['action']}")
-    elif not body["advice"]:
-        unchecked = ", ".join(one["kind"].replace("_", " ") for one in body["not_checked"])
-        answer.note(f"Nothing to change was found{window}." + (unchecked and f" Not checked: {unchecked}."))
-    # The best of each kind comes first, or one kind could crowd out what the agent itself can change.
-    kinds = [one["kind"] for one in body["advice"]]
-    ranked = sorted(enumerate(body["advice"]), key=lambda item: kinds.index(item[1]["kind"]) != item[0])
-    shown = [one for _, one in ranked[:count]]
-    answer.add_list("advice", f"What to change{window}", shown, _advice_row, body["advice_count"])
-    if any(one["kind"] in _USERS_DECISIONS for one in shown):
-        answer.note(
-            "Pass on the advice that is for the user. Do not change permissions or settings yourself."
-        )
-
-
-def _advice_row(advice: Body) -> Row:
-    saved, is_for_user = advice["time_saved_ms"], advice["kind"] in _USERS_DECISIONS
-    line = f"{advice['title']}. {advice['evidence']} {advice['action']}"
-    line += "" if saved is None else f" Would have saved {duration(saved, advice['is_upper_bound'])}."
-    fields = {
-        **pick(advice, "title", "evidence", "action"),
-        **known(advice, "time_saved_ms", "is_upper_bound"),
-    }
-    return (f"For the user: {line}", {"for": "user", **fields}) if is_for_user else (line, fields)
+        return
+    title = f"What to change ({SCOPE_WORDS.get(body['scope'], body['scope'])})"
+    answer.show([advice_lens.top(cast(AdviceReport, body), count, title)])
 
 
 def _say_capture(answer: Answer, agent: Agent) -> bool:

@@ -6,9 +6,9 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from acr_mcp.agent import Agent, Body
-from acr_mcp.answer import Answer, Row
+from acr_mcp.answer import Answer, Row, clipped
 from acr_mcp.arguments import Count, Cursor, Limit, Text
-from acr_mcp.wording import THEIR_TEXT_NOTE, clipped, known, moment, pick, quoted, say_if_insufficient
+from acr_mcp.wording import THEIR_TEXT_NOTE, known, moment, pick, quoted, say_if_insufficient
 from acr_sdk.errors import ACRError
 from acr_sdk.formatting import counted, number, percent
 from acr_sdk.transport import segment

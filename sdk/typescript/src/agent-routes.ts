@@ -43,72 +43,78 @@ export abstract class AgentRoutes extends PublicRoutes {
   }
 
   /** Calls and time by day. */
-  getActivity(agentId?: string, options?: LensOptions): Promise<Json> {
+  getActivity(agentId?: string, options?: LensOptions): Promise<results.ActivityReport> {
     return this.getLens(agentId, 'activity', options);
   }
 
   /** What to change, best first, with the evidence. */
-  getAdvice(agentId?: string, options?: LensOptions): Promise<Json> {
+  getAdvice(agentId?: string, options?: LensOptions): Promise<results.AdviceReport> {
     return this.getLens(agentId, 'advice', options);
   }
 
   /** This window against the one before. */
-  getTrend(agentId?: string, options?: LensOptions): Promise<Json> {
+  getTrend(agentId?: string, options?: LensOptions): Promise<results.TrendReport> {
     return this.getLens(agentId, 'trend', options);
   }
 
   /** Which signals receipts carry, and what each gap would unlock. */
-  getCoverage(agentId?: string, options?: LensOptions): Promise<Json> {
+  getCoverage(agentId?: string, options?: LensOptions): Promise<results.CoverageReport> {
     return this.getLens(agentId, 'coverage', options);
   }
 
   /** How much each declared or called target is used. */
-  getRevealedPreference(agentId?: string, options?: LensOptions): Promise<Json> {
+  getRevealedPreference(agentId?: string, options?: LensOptions): Promise<results.PreferenceReport> {
     return this.getLens(agentId, 'revealed-preference', options);
   }
 
   /** Declared and never used; used and never declared. */
-  getCompositionDiff(agentId?: string, options?: LensOptions & { window_days?: number }): Promise<Json> {
+  getCompositionDiff(
+    agentId?: string,
+    options?: LensOptions & { window_days?: number },
+  ): Promise<results.CompositionDiffReport> {
     return this.getLens(agentId, 'composition-diff', options);
   }
 
   /** Visible failures by target. */
-  getFailureRegistry(agentId?: string, options?: LensOptions): Promise<Json> {
+  getFailureRegistry(agentId?: string, options?: LensOptions): Promise<results.FailuresReport> {
     return this.getLens(agentId, 'failure-registry', options);
   }
 
   /** Targets that never fail and keep their speed. */
-  getStableCorridors(agentId?: string, options?: LensOptions): Promise<Json> {
+  getStableCorridors(agentId?: string, options?: LensOptions): Promise<results.CorridorsReport> {
     return this.getLens(agentId, 'stable-corridors', options);
   }
 
   /** Sequences of calls that recur. */
-  getCompensation(agentId?: string, options?: LensOptions): Promise<Json> {
+  getCompensation(agentId?: string, options?: LensOptions): Promise<results.CompensationReport> {
     return this.getLens(agentId, 'compensation', options);
   }
 
   /** The agent's composition and lifetime counts. */
-  getProfile(agentId?: string, options?: LensOptions): Promise<Json> {
+  getProfile(agentId?: string, options?: LensOptions): Promise<results.ProfileReport> {
     return this.getLens(agentId, 'profile', options);
   }
 
   /** The receipt log, newest first. Pass `next_cursor` as `cursor` for the next page. */
-  getReceipts(agentId?: string, options?: results.LogOptions): Promise<Json> {
+  getReceipts(agentId?: string, options?: results.LogOptions): Promise<results.LogReport> {
     return this.getLens(agentId, 'receipts', options);
   }
 
   /** Sessions, newest first. */
-  getSessions(agentId?: string, options?: LensOptions): Promise<Json> {
+  getSessions(agentId?: string, options?: LensOptions): Promise<results.SessionsReport> {
     return this.getLens(agentId, 'sessions', options);
   }
 
   /** One session's calls in order. */
-  getTimeline(agentId?: string, options?: LensOptions): Promise<Json> {
+  getTimeline(agentId?: string, options?: LensOptions): Promise<results.TimelineReport> {
     return this.getLens(agentId, 'timeline', options);
   }
 
   /** One target in depth. */
-  getTarget(agentId: AgentId, options: LensOptions & { target: string; operation?: string }): Promise<Json> {
+  getTarget(
+    agentId: AgentId,
+    options: LensOptions & { target: string; operation?: string },
+  ): Promise<results.TargetReport> {
     return this.getLens(agentId, 'target', options);
   }
 

@@ -1,9 +1,10 @@
 """Whether the pipeline's jobs run on time."""
 
-from acr_api.dashboard.blocks import Block, Notice, Page, Panel, Stat, Stats
-from acr_api.dashboard.tables import Column, Table, Tone, local_time
+from acr_api.dashboard.blocks import Block, Page, Panel
 from acr_api.dashboard.visit import Visit
 from acr_sdk.formatting import NOT_AVAILABLE, counted, number
+from acr_sdk.present.blocks import Figure, Headline, Note
+from acr_sdk.present.tables import Column, Table, Tone, local_time
 from acr_warehouse.steps.health import pipeline_health
 
 # Worst first.
@@ -28,9 +29,9 @@ def pipeline(visit: Visit) -> Page:
     last_data = health["last_data_observed_at"]
     status = "pending" if health["status"] == "ok" and not ran else health["status"]
     stats = [
-        Stat("Status", status, "" if ran else "`acr pipeline run` starts it now", tone=_TONES[status]),
-        Stat("Jobs", number(len(jobs)), f"{ran} have succeeded at least once"),
-        Stat(
+        Figure("Status", status, "" if ran else "`acr pipeline run` starts it now", tone=_TONES[status]),
+        Figure("Jobs", number(len(jobs)), f"{ran} have succeeded at least once"),
+        Figure(
             "Last data arrived",
             local_time(last_data, visit.zone) if last_data else NOT_AVAILABLE,
             "a quiet network is not a broken pipeline",
@@ -45,8 +46,8 @@ def pipeline(visit: Visit) -> Page:
         Column("Failure", "failure", "prose"),
     ]
     rows = [{**job, "every": _interval(job["every_minutes"])} for job in jobs]
-    blocks: list[Block] = [] if health["status"] == "ok" else [Notice("degraded", "Jobs are behind", _BEHIND)]
-    blocks += [Stats(stats), Panel("Jobs, worst first", Table("jobs", parts, rows))]
+    blocks: list[Block] = [] if health["status"] == "ok" else [Note("degraded", "Jobs are behind", _BEHIND)]
+    blocks += [Headline(stats), Panel("Jobs, worst first", Table("jobs", parts, rows))]
     return Page("Pipeline", blocks, "The jobs that build this server's tables")
 
 

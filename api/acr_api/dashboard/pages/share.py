@@ -3,29 +3,23 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from acr_api.dashboard.blocks import Block, Field, Form, Page, Panel, Text
-from acr_api.dashboard.pages import overview, setup, sinks
-from acr_api.dashboard.tables import Button, Column, Table
+from acr_api.dashboard.blocks import Block, Button, Field, Form, Page, Panel, Text
 from acr_api.dashboard.visit import Visit
 from acr_api.errors import invalid
+from acr_sdk.present import Presenter, window
+from acr_sdk.present.tables import Column, Row, Table
+from acr_sdk.present.terminal import as_text, lay_out
 from acr_warehouse.catalog import snapshots
 from acr_warehouse.lenses.query import number_between, one_of
 
-# Each lens that can be shared from here, with the page that shows it and nothing else.
-_LENSES = {
-    "friction": ("Friction: targets", sinks.targets),
-    "advice": ("Advice", overview.advice),
-    "failure-registry": ("Failures", sinks.failures),
-    "composition-diff": ("Composition", setup.composition),
-    "coverage": ("Coverage", setup.coverage),
-    "stable-corridors": ("Stable corridors", setup.corridors),
-}
+# Those that show no single call, session or agent's name.
+_LENSES = ("friction", "advice", "failure-registry", "composition-diff", "coverage", "stable-corridors")
 _LIFETIMES = {"1": "1 day", "7": "7 days", str(snapshots.LONGEST_DAYS): f"{snapshots.LONGEST_DAYS} days"}
 
 
 def share(visit: Visit) -> Page:
     lens = visit.given.get("lens")
-    one_of("lens", lens, tuple(_LENSES))
+    one_of("lens", lens, _LENSES)
     with visit.warehouse.catalog.read() as connection:
         shared = snapshots.list_snapshots(connection, visit.agent.agent_id)
     parts = [
@@ -39,17 +33,22 @@ def share(visit: Visit) -> Page:
         parts,
         [{**row, "path": f"/s/{row['short_id']}"} for row in shared],
         "Nothing is shared.",
-        button=lambda row: Button("Revoke", "revoke", {"short_id": row["short_id"]}),
     )
     kept = [Field(name, "", value, "hidden") for name, value in visit.given.items() if name != "lens"]
-    choice = Field("lens", "Lens", lens or "", choices={name: label for name, (label, _) in _LENSES.items()})
+    choice = Field("lens", "Lens", lens or "", choices={name: Presenter(name).title for name in _LENSES})
     blocks: list[Block] = [
-        Panel("Shared now", table, "Anyone who has a link, and can reach this server, can read it."),
+        Panel(
+            "Shared now",
+            table,
+            "Anyone who has a link, and can reach this server, can read it.",
+            button=_revoke_button,
+        ),
         Panel("Share a lens", Form([*kept, choice], "Preview"), "Nothing is shared until you create a link."),
     ]
     if lens:
-        previewed = replace(visit)
-        text = f"{_LENSES[lens][1](previewed).plain(visit.zone)}\n\nTimes in {visit.zone.key}."
+        previewed = replace(visit, default_scope=Presenter(lens).scope or "all")
+        body, presenter = previewed.main_lens(lens), Presenter(lens)
+        text = as_text(lay_out(presenter.title, window(body), presenter.blocks(body), visit.zone))
         fields = [
             Field("lens", "", lens, "hidden"),
             Field("text", "", text, "hidden"),
@@ -63,15 +62,21 @@ def share(visit: Visit) -> Page:
     return Page("Share", blocks, "A snapshot of one lens, behind a link that expires")
 
 
+def _revoke_button(row: Row) -> Button:
+    return Button("Revoke", "revoke", {"short_id": row["short_id"]})
+
+
 def create(visit: Visit, form: Mapping[str, str]) -> None:
     lens, text = form.get("lens", ""), form.get("text", "").replace("\r\n", "\n")
-    one_of("lens", lens, tuple(_LENSES))
+    one_of("lens", lens, _LENSES)
     days = number_between("days", form.get("days", ""), 1, snapshots.LONGEST_DAYS)
     if not 0 < len(text) <= snapshots.MOST_CHARACTERS:
         raise invalid(f"A snapshot has from 1 to {snapshots.MOST_CHARACTERS:,} characters.")
-    window = replace(visit, is_widened=bool(form.get("is_widened"))).window
+    asked = replace(
+        visit, default_scope=Presenter(lens).scope or "all", is_widened=bool(form.get("is_widened"))
+    ).window
     with visit.warehouse.catalog.write() as connection:
-        snapshots.create_snapshot(connection, visit.agent.agent_id, lens, window, text, days)
+        snapshots.create_snapshot(connection, visit.agent.agent_id, lens, asked, text, days)
 
 
 def revoke(visit: Visit, form: Mapping[str, str]) -> None:

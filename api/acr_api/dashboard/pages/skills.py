@@ -1,11 +1,12 @@
 """The skill registry. Its names and texts are strangers', and are only ever shown as text."""
 
-from acr_api.dashboard import columns
-from acr_api.dashboard.blocks import Block, Field, Form, Link, Notice, Page, Panel, Stat, Stats, Text
-from acr_api.dashboard.tables import Column, Row, Table, Tone, local_time
+from acr_api.dashboard.blocks import Block, Field, Form, Page, Panel, Text
 from acr_api.dashboard.visit import Visit
 from acr_api.errors import ApiError, invalid
 from acr_sdk.formatting import counted, number, percent
+from acr_sdk.present import words
+from acr_sdk.present.blocks import Figure, Headline, Link, Note
+from acr_sdk.present.tables import Column, Row, Table, Tone, local_time
 from acr_warehouse.clock import DAY_MS
 from acr_warehouse.lenses.query import MAX_LIMIT, number_between
 from acr_warehouse.skills import registry
@@ -27,8 +28,8 @@ def _signal_tone(row: Row) -> Tone:
 
 
 _SIGNALS = [
-    columns.AGENTS,
-    Column("Anomalies", "anomaly_signal_count", "number", columns.UNDER_FLOOR, tone=_signal_tone),
+    words.AGENTS,
+    Column("Anomalies", "anomaly_signal_count", "number", words.UNDER_FLOOR, tone=_signal_tone),
 ]
 
 
@@ -50,7 +51,7 @@ def skills(visit: Visit) -> Page:
         raise invalid(f"A search is up to {_LONGEST_SEARCH} characters.")
     sources = registry.sources(visit.warehouse)["sources"]
     if not any(source["skill_count"] for source in sources):
-        return Page("Skills", [Notice("insufficient", "No skills yet", _EMPTY), _sources(sources)], _SUBTITLE)
+        return Page("Skills", [Note("insufficient", "No skills yet", _EMPTY), _sources(sources)], _SUBTITLE)
     limit, offset = (MAX_LIMIT, 0) if "csv" in visit.given else (_PAGE, offset)
     found = registry.search(visit.warehouse, registry.Filters(text), limit, offset)
     turns = {"Previous": max(0, offset - limit) if offset else -1, "Next": offset + limit}
@@ -97,21 +98,21 @@ def skill(visit: Visit) -> Page:
         raise ApiError(404, "NOT_FOUND", "The registry has no such skill.")
     matched = {"hash": "that declare this very text", "name": "that use a skill of this name"}
     stats = [
-        Stat(
+        Figure(
             "Agents",
             number(body["agent_count"]),
             matched.get(body["signals_matched_by"], ""),
-            columns.UNDER_FLOOR,
+            words.UNDER_FLOOR,
         ),
-        Stat("Calls", number(body["interaction_count"]), "in the last 24 hours", columns.UNDER_FLOOR),
-        Stat(
+        Figure("Calls", number(body["interaction_count"]), "in the last 24 hours", words.UNDER_FLOOR),
+        Figure(
             "Anomalies",
             number(body["anomaly_signal_count"]),
             f"{percent(body['anomaly_signal_rate'])} of calls" if body["interaction_count"] else "",
-            columns.UNDER_FLOOR,
+            words.UNDER_FLOOR,
             _signal_tone(body),
         ),
-        Stat(
+        Figure(
             "Versions",
             number(len(body["versions"])),
             f"since {local_time(body['first_seen_at'], visit.zone)}",
@@ -124,14 +125,12 @@ def skill(visit: Visit) -> Page:
         Column("SHA-256", "skill_hash", "prose", tone=lambda _: "quiet"),
         *_SIGNALS,
     ]
-    blocks: list[Block] = [Stats(stats), Panel("Versions", Table("versions", parts, body["versions"]))]
+    blocks: list[Block] = [Headline(stats), Panel("Versions", Table("versions", parts, body["versions"]))]
     if body["related_skills"]:
         related = Table("related", [*_skill_columns(visit), *_SIGNALS], body["related_skills"])
         blocks.append(Panel("Of the same name or package", related))
     if body["skill_content"] is None:
-        blocks.insert(
-            0, Notice("info", "Withdrawn", "Its publisher has removed it, so its text is not shown.")
-        )
+        blocks.insert(0, Note("info", "Withdrawn", "Its publisher has removed it, so its text is not shown."))
     else:
         links = [Link("Source", body["source_url"])] if body["source_url"] else []
         blocks.append(Panel("SKILL.md", Text(body["skill_content"], is_wrapped=True), links=links))

@@ -1,0 +1,1 @@
+"""The lenses on an agent's set-up."""
