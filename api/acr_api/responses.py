@@ -1,4 +1,4 @@
-"""What each JSON route answers, as OpenAPI describes it. A lens's type is the one that its presenter takes."""
+"""What each JSON route answers, for OpenAPI. A lens's type is the one that its presenter takes."""
 
 from functools import cache
 from typing import Any, get_type_hints
@@ -21,6 +21,8 @@ _ANSWERS: dict[str, object] = {
     f"get {_OWN}": account.Agent,
     f"delete {_OWN}": account.Deleted,
     f"post {_OWN}/keys/rotate": account.NewKey,
+    f"get {_OWN}/storage": account.Storage,
+    f"post {_OWN}/storage/resent": account.Storage,
     f"get {_OWN}/compositions": account.Compositions,
     f"post {_OWN}/snapshots": account.SnapshotLink,
     f"get {_OWN}/snapshots": account.Snapshots,

@@ -7,7 +7,6 @@ import socket
 import polars as pl
 import pytest
 
-from acr_cli import outline
 from acr_warehouse.catalog.jobs.heartbeats import Heartbeat, write_heartbeat
 from tests.support.environment import acr
 from tests.support.receipts import HOUR, at_utc, now, receipt, turn
@@ -25,23 +24,25 @@ def test_the_next_step_reaches_an_old_history(server):
     assert "`acr report advice`" in acr("init").stdout
 
 
-@pytest.mark.parametrize(
-    ("arguments", "said"),
-    [
-        (["report", "fiction"], "friction"),
-        (["report", "--scope", "year"], "Valid: session, day"),
-        (["report", "--tz", "Mars/Olympus"], "IANA"),
-        (["report", "--since", "last week"], "Cannot read since"),
-        (["report", "--param", "status"], "NAME=VALUE"),
-        (["import", "no-such-folder"], "no such file"),
-        (["sql", "from nothing"], "Tables: "),
-        (["agent", "delete"], "--yes"),
-    ],
-)
-def test_bad_input_names_its_cause(server, arguments, said):
-    error = acr(*arguments, code=1, input="").stderr
-    assert said in error
-    assert "Traceback" not in error
+BAD_INPUT = [
+    (["report", "fiction"], "friction"),
+    (["report", "--scope", "year"], "Valid: session, day"),
+    (["report", "--tz", "Mars/Olympus"], "IANA"),
+    (["report", "--since", "last week"], "Cannot read since"),
+    (["report", "--param", "status"], "NAME=VALUE"),
+    (["report", "--since", "2025-01-01", "--scope", "day"], "scope and since each set the window"),
+    (["report", "--sort", "calls", "--json"], "--sort alone"),
+    (["import", "no-such-folder"], "no such file"),
+    (["sql", "from nothing"], "Tables: "),
+    (["agent", "delete"], "--yes"),
+]
+
+
+def test_bad_input_names_its_cause(server):
+    for arguments, said in BAD_INPUT:
+        error = acr(*arguments, code=1, input="").stderr
+        assert said in error, arguments
+        assert "Traceback" not in error
 
 
 def test_dates_are_in_the_machines_zone(server):
@@ -59,11 +60,6 @@ def test_users_text_stays_text(server, tmp_path):
     assert acr("sql", "select label from receipts", "--format", "csv").stdout == "label\n'=1+1\n"
     acr("export", tmp_path, "--format", "csv")
     assert next(csv.DictReader(io.StringIO((tmp_path / "receipts.csv").read_text())))["label"] == "'=1+1"
-
-
-def test_a_lens_without_a_view_is_outlined():
-    body = {"state": "real", "wait_ms": 1500, "unknown": None, "rows": [{"target": "mcp:a", "calls": 2}]}
-    assert outline.render(body) == ["wait_ms: 1.5s", "unknown: n/a", "rows", "  target  calls", "  mcp:a   2"]
 
 
 @pytest.mark.parametrize(

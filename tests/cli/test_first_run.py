@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 
 import polars as pl
@@ -70,7 +71,7 @@ def test_open_takes_the_start_of_a_sessions_id(journey):
 
 def test_a_piped_report_is_plain(journey):
     assert "\x1b" not in journey["text"]
-    assert "58 visible failures (4.3%)" in journey["text"]
+    assert re.search(r"Visible failures +58  4\.3% of completed calls", journey["text"])
     assert "n/a  Hooks cannot see queueing" in journey["text"]
 
 

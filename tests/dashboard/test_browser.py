@@ -76,8 +76,8 @@ def test_a_real_cards_link_leads_to_every_page_and_the_totals_of_acr_report(brow
             page.get_by_label("Download Top sinks as CSV").click()
         targets = [row for row in csv_rows(download.value.path().read_text()) if not row["operation"]]
         assert sum(int(row["interaction_count"]) for row in targets) == 1417
-        assert [(row["target"], float(row["total_duration_ms"])) for row in targets[:10]] == [
-            (row["target_system_id"], row["total_duration_ms"]) for row in report["top_targets"]
+        assert [(row["target"], float(row["wall_ms"])) for row in targets[:10]] == [
+            (row["target_system_id"], row["wall_ms"]) for row in report["top_targets"]
         ]
 
         visited = set()

@@ -34,24 +34,24 @@ def test_the_overview_adds_up(agent, visitor):
     assert stat(page, "Waiting on tools")[0] == "13s"
     assert stat(page, "Tool calls") == ("6", "2 targets")
     assert stat(page, "Visible failures") == ("1", "20.0% of completed calls")
-    assert stat(page, "Waiting on you") == ("20s", "questions, approvals and refusals")
+    assert stat(page, "Waiting on you") == ("20s", "refusals 20s")
     split = {row["part"]: float(row["duration_ms"]) for row in visitor.csv("overview", "time")}
     assert split == {"Tools": 13_000, "Model": 5_000, "Waiting on you": 20_000, "Unattributed": 22_000}
     sinks = [
-        (row["target"], row["operation"], row["total_duration_ms"])
+        (row["target"], row["operation"], row["wall_ms"], row["total_duration_ms"])
         for row in visitor.csv("overview", "sinks")
     ]
     assert sinks == [
-        ("mcp:github", "", "20000"),
-        ("mcp:github", "search", "20000"),
-        ("platform:bash", "", "3000"),
-        ("platform:bash", "pytest", "3000"),
+        ("mcp:github", "", "10000", "20000"),
+        ("mcp:github", "search", "10000", "20000"),
+        ("platform:bash", "", "3000", "3000"),
+        ("platform:bash", "pytest", "3000", "3000"),
     ]
     days = visitor.csv("overview", "days")
-    assert (len(days), sum(int(day["interaction_count"]) for day in days)) == (8, 6)
+    assert (len(days), sum(int(day["interaction_count"]) for day in days)) == (31, 6)
 
 
-def test_a_wait_beside_another_call_is_explained(agent, visitor):
+def test_a_wait_beside_another_call_counts_once(agent, visitor):
     at = now() - HOUR
     agent.send(
         receipt(at=at, duration_ms=4 * SECOND, session_id="s"),
@@ -59,8 +59,7 @@ def test_a_wait_beside_another_call_is_explained(agent, visitor):
     )
     page = visitor.page("overview")
 
-    assert stat(page, "Waiting on you")[0] == "16s"
-    assert "On you: refusals 20s. Of all that, 4.0s overlapped other calls." in words(page)
+    assert stat(page, "Waiting on you") == ("16s", "refusals 16s")
 
 
 def test_this_week_is_set_against_the_last(agent, visitor):
@@ -75,7 +74,12 @@ def test_this_week_is_set_against_the_last(agent, visitor):
 def test_top_advice_has_each_kind_and_sets_commands_as_code(agent, visitor):
     start = now() - 3 * HOUR
     for place, program in enumerate(("git", "make", "pytest", "cargo")):
-        waited = {"operation": program, "duration_ms": 100, "gap_ms": (50 - 10 * place) * SECOND}
+        waited = {
+            "operation": program,
+            "duration_ms": 100,
+            "gap_ms": (50 - 10 * place) * SECOND,
+            "is_prompted": True,
+        }
         agent.send(
             *(receipt("platform:bash", at=start + (10 * place + n) * MINUTE, **waited) for n in range(6))
         )
@@ -85,8 +89,8 @@ def test_top_advice_has_each_kind_and_sets_commands_as_code(agent, visitor):
     titles = re.findall(r"<h3><a[^>]*>(.*?)</a>", visitor.page("overview"))
     assert titles == [
         "<code>git</code> waits for your approval",
-        "<code>make</code> waits for your approval",
         "mcp:github search keeps failing and being retried",
+        "<code>make</code> waits for your approval",
     ]
     assert "<code>cargo</code> waits" in visitor.page("advice")
 
@@ -94,7 +98,7 @@ def test_top_advice_has_each_kind_and_sets_commands_as_code(agent, visitor):
 def test_a_blank_column_is_left_to_the_csv(agent, visitor):
     send_a_session(agent)
 
-    headings = re.findall(r"<th [^>]*>(.*?)</th>", visitor.page("sessions"))
+    headings = re.findall(r"<th [^>]*><a [^>]*>(.*?)</a></th>", visitor.page("sessions"))
     assert ("Host" in headings, "Project" in headings) == (True, False)
     assert visitor.csv("sessions", "sessions")[0]["project"] == ""
 
@@ -174,6 +178,7 @@ def test_a_bad_url_says_what_is_wrong(visitor):
         ("overview", {"since": "2025-03-02", "until": "2025-03-01"}, 400, "since must be before until"),
         ("overview", {"since": "9" * 30}, 400, "Cannot read since"),
         ("overview", {"tz": "Mars/Olympus"}, 400, "Unknown time zone"),
+        ("overview", {"sort": "calls"}, 400, "sort is a table's name"),
         ("overview", {"csv": "nothing"}, 404, "no table"),
         ("target", {"target": "https://example.com/a"}, 400, "a target is one of"),
         ("skill", {"skill": "nothing"}, 404, "no such skill"),
@@ -182,6 +187,28 @@ def test_a_bad_url_says_what_is_wrong(visitor):
     ):
         response = visitor.request(name, **query)
         assert (response.status_code, said in words(response.text)) == (status, True), words(response.text)
+
+
+def test_each_column_heading_sorts_its_table_and_its_csv(agent, visitor):
+    send_a_session(agent)
+
+    def first_target(page):
+        return re.search(r'<td class="tree [^>]*><a [^>]*>(.*?)</a>', page)[1]
+
+    def follow(page):
+        query = html.unescape(re.search(r'<a href="([^"]*)#sinks">Calls</a>', page)[1])
+        return visitor.http.get(f"{visitor.root}/targets{query}").text
+
+    page = visitor.page("targets")
+    most, fewest = follow(page), follow(follow(page))
+    assert list(map(first_target, (page, most, fewest))) == ["mcp:github", "platform:bash", "mcp:github"]
+    assert ('aria-sort="descending"' in most, 'aria-sort="ascending"' in fewest) == (True, True)
+    rows = visitor.csv("targets", "sinks", sort="sinks.interaction_count")
+    assert [row["operation"] for row in rows] == ["", "pytest", "", "search"]
+    chart, by_time = (
+        visitor.page("session", session="first", **q) for q in ({}, {"sort": "calls.tool_ms:asc"})
+    )
+    assert drawing(chart) == drawing(by_time)
 
 
 def test_a_csv_holds_no_formula(agent, visitor):
@@ -196,7 +223,9 @@ def test_a_csv_holds_no_formula(agent, visitor):
 
 def test_the_timeline_stacks_parallel_calls_and_cuts_idle_time(agent, visitor):
     at = send_a_session(agent)
-    agent.send(receipt(at=at + HOUR, duration_ms=SECOND, gap_ms=4 * SECOND, session_id="first"))
+    agent.send(
+        receipt(at=at + HOUR, duration_ms=SECOND, gap_ms=4 * SECOND, session_id="first", is_prompted=True)
+    )
 
     chart = drawing(visitor.page("session", session="first"))
 

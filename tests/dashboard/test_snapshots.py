@@ -82,7 +82,7 @@ def test_the_dashboard_shares_the_text_that_it_previewed_and_nothing_before(serv
     preview = html.unescape(
         re.search("<pre[^>]*>(.*)</pre>", visitor.page("share", lens="friction"), re.S)[1]
     )
-    assert re.search(r"^mcp:github +20s +87\.0% +2 +0 +10s +10s$", preview, re.M)
+    assert re.search(r"^  mcp:github +10s +76\.9% +#+ +2 +0 +10s +10s$", preview, re.M)
     assert agent.get("snapshots") == {"snapshots": []}
 
     visitor.post("share", action="create", lens="friction", days="7", text=preview.replace("\n", "\r\n"))
@@ -94,7 +94,7 @@ def test_the_dashboard_shares_the_text_that_it_previewed_and_nothing_before(serv
     assert server.http.get(row["path"]).status_code == 404
 
 
-@pytest.mark.parametrize(("days_ago", "scope"), [(1, "week"), (20, "all")])
+@pytest.mark.parametrize(("days_ago", "scope"), [(1, "month"), (40, "all")])
 def test_a_snapshot_names_the_window_that_its_preview_covered(server, agent, days_ago, scope):
     send_a_session(agent, days_ago)
     visitor = Visitor(server, agent)

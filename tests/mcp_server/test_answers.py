@@ -3,6 +3,7 @@
 import json
 import re
 import shlex
+from datetime import date
 
 import pytest
 
@@ -91,7 +92,17 @@ def test_orient_me_says_whether_hooks_record_this_client(server):
 def test_many_prompts_hide_no_other_advice_and_are_left_to_the_user(server):
     me = server.home_agent()
     for number in range(12):
-        me.send(*calls("platform:bash", 20, operation=f"p{number}", gap_ms=30_000, over=DAY, ago=2 * DAY))
+        me.send(
+            *calls(
+                "platform:bash",
+                20,
+                operation=f"p{number}",
+                gap_ms=30_000,
+                is_prompted=True,
+                over=DAY,
+                ago=2 * DAY,
+            )
+        )
     me.send(*calls("mcp:slack", 20, failed=10, retry_count=1))
     assert "mcp:slack" not in str(me.get("advice")["advice"])
     with acr_mcp() as ask:
@@ -129,8 +140,9 @@ def test_answers_on_real_transcripts(server):
         report = ask("get_friction_report", scope="all")
         session = ask("get_friction_report", scope="session")
         answers = [report, session, *map(ask, READING_TOOLS)]
-    assert "1,417 calls, 58 visible failures" in report.text
-    assert f", from {session.data['period_start'][:10]} " in session.text
+    assert re.search(r"Tool calls: 1,417 .*Visible failures: 58 ", report.text)
+    began = date.fromisoformat(session.data["period_start"][:10])
+    assert f" · {began.day} {began:%b %Y}, " in session.text
     for answer in answers:
         assert_short(answer)
         assert not re.search("PRIVATE-TEXT|None", answer.text)

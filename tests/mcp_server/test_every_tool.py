@@ -1,4 +1,4 @@
-"""Each of the 29 tools, called over stdio on one small fleet whose figures can be checked by hand."""
+"""Each of the 30 tools, called over stdio on one small fleet whose figures can be checked by hand."""
 
 from types import SimpleNamespace
 
@@ -6,6 +6,7 @@ import pytest
 
 from acr_mcp.tools import TOOLS
 from acr_sdk import ids
+from acr_sdk.present import presenter_modules
 from tests.mcp_server.support import acr_mcp, column
 from tests.network.support import calls, fleet, report_anomalies
 from tests.support.environment import isolated_environment
@@ -50,9 +51,9 @@ def world(tmp_path_factory):
             yield SimpleNamespace(ask=ask, me=me, others=others, old=old, new=new, server=server)
 
 
-def test_all_29_are_listed_and_have_a_test(world):
+def test_all_30_are_listed_and_have_a_test(world):
     tools = world.ask.client.tools()
-    assert len(tools) == 29
+    assert len(tools) == 30
     assert [tool.name for tool in tools] == list(TOOLS)
     assert [tool.name for tool in tools if f"test_{tool.name}" not in globals()] == []
     assert {tool.name for tool in tools if not tool.annotations.read_only_hint} == {
@@ -71,8 +72,8 @@ def test_orient_me(world):
 
 
 def test_summarize_my_agent(world):
-    answer = world.ask("summarize_my_agent")
-    assert "58 calls, 10 visible failures (17.2% of completed calls)." in answer.text
+    answer = world.ask("summarize_my_agent", scope="week")
+    assert "Tool calls: 58 (5 targets). Visible failures: 10 (17.2% of completed calls)." in answer.text
     assert column(answer.data["sinks"], "target")[:2] == ["mcp:github", "mcp:slack"]
     assert column(answer.data["advice"], "title") == column(world.me.get("advice")["advice"], "title")
 
@@ -84,17 +85,20 @@ def test_get_my_agent(world):
 
 
 def test_get_friction_report(world):
-    answer = world.ask("get_friction_report", limit=1)
-    assert "mcp:github 12s, 30 calls, median 400ms: search 12s. Network: " in answer.text
+    answer = world.ask("get_friction_report", scope="week", limit=1)
+    assert (
+        "- mcp:github | 12s | 30 | 0 | 400ms | your set-up (tool time by operation: search 12s)"
+        in answer.text
+    )
     assert "your set-up" in answer.data["sinks"][0]["network"]
     assert (len(answer.data["sinks"]), answer.data["sinks_total"]) == (1, 5)
     assert (answer.data["failed_call_ms"], answer.data["error_codes"]) == (500, {"429": 10})
 
 
-def test_three_calls_at_once_are_explained_and_not_compared_with_the_network(world):
+def test_three_calls_at_once_count_once_and_are_not_compared_with_the_network(world):
     answer = world.ask("get_friction_report", scope="month", label="at-once")
-    assert (answer.data["time_ms"]["tools"], answer.data["sinks"][0]["total_duration_ms"]) == (100, 300)
-    assert "calls that overlap count once" in answer.text
+    (sink,) = answer.data["sinks"]
+    assert (answer.data["total_wait_time_ms"], sink["wall_ms"], sink["total_duration_ms"]) == (100, 100, 300)
     assert "network" not in answer.text.lower()
 
 
@@ -113,7 +117,7 @@ def test_get_profile(world):
 def test_whats_new(world):
     answer = world.ask("whats_new")
     assert (answer.data["total_interactions"], answer.data["top_sink"]["target"]) == (58, "mcp:github")
-    assert "mcp:github: median time +300%" in answer.text
+    assert "- mcp:github | +300% | +0.0 pts" in answer.text
     assert column(answer.data["verdicts"], "target", "verdict") == [("mcp:github", "your_setup")]
 
 
@@ -128,37 +132,53 @@ def test_get_coverage(world):
 def test_get_trend(world):
     answer = world.ask("get_trend")
     assert column(answer.data["changes"], "target", "verdict") == [("mcp:github", "slower")]
-    assert "slower, 100ms → 400ms" in answer.text
-    assert "mcp:slack: median n/a → 50ms" in answer.text
+    assert "slower | 100ms → 400ms" in answer.text
+    assert "- mcp:slack | 20 | n/a | n/a | n/a" in answer.text
     empty = world.ask("get_trend", since="2021-01-01", until="2021-01-02")
     assert "choose a period with since and until" in empty.text
 
 
 def test_get_failure_registry(world):
     answer = world.ask("get_failure_registry")
-    assert "- mcp:slack: 10 of 20 calls, taking 500ms. Codes: 429 ×10" in answer.text
-    assert column(answer.data["failures"], "target", "failure_count") == [("mcp:slack", 10)]
+    assert "- mcp:slack | 10 | 20 | 50.0% | 500ms | 429 ×10" in answer.text
+    assert column(answer.data["failures"], "target", "total_count") == [("mcp:slack", 10)]
 
 
 def test_get_stable_corridors(world):
-    targets = world.ask("get_stable_corridors").data["targets"]
+    targets = world.ask("get_stable_corridors", scope="week").data["targets"]
     assert targets == [{"target": "mcp:github", "interaction_count": 30, "median_duration_ms": 400}]
 
 
 def test_get_revealed_preference(world):
-    data = world.ask("get_revealed_preference").data
+    data = world.ask("get_revealed_preference", scope="week").data
     assert column(data["bound_uncalled"], "target") == ["mcp:jira", "skill:pdf"]
     assert column(data["bound_active"], "target", "call_count") == [("mcp:github", 30), ("mcp:slack", 20)]
 
 
 def test_get_composition_diff(world):
     data = world.ask("get_composition_diff", window_days=10).data
-    assert data["declared_and_used"][0] == {"target": "mcp:github", "call_count": 60}
-    assert column(data["used_but_undeclared"], "target") == ["api:stripe.com", "api:a.com", "api:b.com"]
+    uses = column(data["composition"], "use", "target", "interaction_count")
+    assert ("declared and used", "mcp:github", 60) in uses
+    undeclared = [target for use, target, _ in uses if use == "used, undeclared"]
+    assert undeclared == ["api:stripe.com", "api:a.com", "api:b.com"]
 
 
 def test_get_compensation_signatures(world):
-    assert "- api:a.com → api:b.com: 1 time" in world.ask("get_compensation_signatures").text
+    assert "- api:a.com → api:b.com | 1 |" in world.ask("get_compensation_signatures").text
+
+
+def test_get_lens(world):
+    fewest = world.ask("get_lens", lens="friction", scope="week", sort="calls:asc", limit=3).data
+    assert column(fewest["sinks"], "interaction_count") == [1, 1, 6]
+    assert fewest["sinks_total"] == 5
+    labels = world.ask("get_lens", lens="activity", split="label").data["split"]
+    assert column(labels, "label", "total_interactions") == [("(none)", 85), ("at-once", 3)]
+    for name in presenter_modules():
+        answer = world.ask("get_lens", lens=name)
+        assert len(answer.text) < 2500 and "None" not in answer.text, name
+    both = {"scope": "day", "since": "2025-01-01"}
+    assert "scope and since each set the window" in world.ask.error("get_trend", **both)
+    assert "No column 'speed'" in world.ask.error("get_friction_report", sort="speed")
 
 
 def test_get_interaction_log(world):
@@ -283,10 +303,12 @@ def test_configure_deep_composition(writer):
 def test_set_watch(writer):
     watch = {"lens": "friction", "target_system_id": "mcp:slack", "metric": "failure_rate"}
     assert "write 20% as 0.2" in writer.ask.error("set_watch", **watch, threshold=20)
-    assert "mcp:slack for failure_rate above 20.0%" in writer.ask("set_watch", **watch, threshold=0.2).text
+    assert "mcp:slack | Failure rate above 20.0%" in writer.ask("set_watch", **watch, threshold=0.2).text
     writer.server.run_steps()
     assert "watch" in column(writer.ask("get_notifications").data["notifications"], "basis")
-    assert "above 20.0%, now 50.0%, matched" in writer.ask("list_watches").text
+    listed = writer.ask("list_watches")
+    assert "above 20.0% | 50.0% | " in listed.text
+    assert listed.data["watches"][0]["last_matched_at"]
 
 
 def test_list_watches(writer):

@@ -2,7 +2,7 @@
 
 from typing import Any, Literal, NotRequired, TypedDict
 
-from acr_sdk.answers import Share, Time
+from acr_sdk.answers import Missing, Share, Time
 from acr_sdk.answers.network import SkillSignal
 
 
@@ -67,6 +67,12 @@ class Agent(TypedDict):
 
 class Deleted(Success):
     agent_id: str
+
+
+class Storage(TypedDict):
+    epoch: str
+    revision: int
+    missing: Missing | None
 
 
 class CompositionUpdate(TypedDict):

@@ -28,6 +28,7 @@ class Health(Status):
     timestamp: str
     database: str
     jobs: list[Job]
+    set_aside_files: int
     last_data_observed_at: Time
     last_aggregation_at: Time
     freshness_seconds: int | None

@@ -1,6 +1,6 @@
 """What fails, what follows a failure, what changed, and what to do about it."""
 
-from typing import NotRequired, TypedDict
+from typing import Any, NotRequired, TypedDict
 
 from acr_sdk.answers import Figures, Ms, Report, Share, Split, Time
 
@@ -146,7 +146,7 @@ class Suggestion(TypedDict):
     evidence: str
     action: str
     # The numbers in `evidence`. Each kind has its own.
-    figures: dict[str, object]
+    figures: dict[str, Any]
     target: str | None
     operation: str | None
     time_saved_ms: Ms

@@ -1,10 +1,10 @@
-"""Lays blocks out as paragraphs and grids of text, and prints those plainly. Nothing carries an escape code."""
+"""Lays blocks out as paragraphs and grids of text, which never carry an escape code."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
-from acr_sdk.formatting import aligned, plain
+from acr_sdk.formatting import aligned, counted, plain
 from acr_sdk.present.blocks import Actions, Block, Chart, Facts, Headline, Note
 from acr_sdk.present.tables import Column, Row, Table
 
@@ -88,9 +88,7 @@ def _block(block: Block, zone: ZoneInfo) -> Iterator[Paragraph | Grid]:
                 yield from _actions(block, zone)
             else:
                 yield from _table(table, block if isinstance(block, Chart) else None, zone)
-            if (hidden := table.total - len(table.rows)) > 0:
-                way = f"--cursor {table.cursor}" if table.cursor else "--limit shows more"
-                yield from _line(f"and {hidden:,} more ({way})", "quiet", 2)
+            yield from _line(_left_out(table), "quiet", 2)
             yield from _line(table.note, "quiet", 2)
 
 
@@ -123,17 +121,19 @@ def _table(table: Table, chart: Chart | None, zone: ZoneInfo) -> Iterator[Paragr
     kept = table.order and table.order[0]
     spare = [n for n, (column, _) in enumerate(drawn) if column.is_minor and column.key != kept]
     yield Grid(list(zip(*(cells for _, cells in drawn), strict=True)), align, spare[::-1])
-    if table.is_tree and (hidden := sum(_operations_left(row, table) for row in table.rows)):
-        yield from _line(
-            f"and {hidden:,} more among the operations (--csv {table.name} lists them)", "quiet", 2
-        )
     for reason in table.reasons(rows, columns):
         yield from _line(reason, "quiet", 2)
 
 
-def _operations_left(row: Row, table: Table) -> int:
-    held = len(row["operations"])
-    return int(row.get("operation_count", held)) - min(held, table.operations_shown)
+def _left_out(table: Table) -> str:
+    parts = []
+    if (hidden := table.total - len(table.rows)) > 0:
+        way = f"--cursor {table.cursor}" if table.cursor else "--limit shows more"
+        parts.append(f"{counted(hidden, 'more target' if table.is_tree else 'more row')} ({way})")
+    held = (row.get("operation_count", len(row["operations"])) for row in table.rows if table.is_tree)
+    if hidden := sum(max(0, count - table.operations_shown) for count in held):
+        parts.append(f"{counted(hidden, 'more operation')} (--csv {table.name})")
+    return f"Not shown: {', '.join(parts)}." if parts else ""
 
 
 def _cell(column: Column, row: Row, zone: ZoneInfo) -> Span:

@@ -54,7 +54,7 @@ def overview(visit: Visit) -> Page:
         *(panel(b, width=5) for b in _blocks("activity", bodies["activity"]) if isinstance(b, Chart)),
         _week_against_last(visit, bodies),
     ]
-    return Page("Overview", [*visit.notices(friction), *blocks], visit.period(friction))  # type: ignore[list-item]
+    return Page("Overview", [*visit.notices(friction), *blocks], visit.period(friction))
 
 
 def _week_against_last(visit: Visit, bodies: dict[str, Body]) -> Panel:

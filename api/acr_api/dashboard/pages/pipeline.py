@@ -27,7 +27,7 @@ def pipeline(visit: Visit) -> Page:
     jobs = sorted(health["jobs"], key=lambda job: list(_TONES).index(job["status"]))
     ran = sum(job["last_success_at"] is not None for job in jobs)
     last_data = health["last_data_observed_at"]
-    status = "pending" if health["status"] == "ok" and not ran else health["status"]
+    status = health["status"]
     stats = [
         Figure("Status", status, "" if ran else "`acr pipeline run` starts it now", tone=_TONES[status]),
         Figure("Jobs", number(len(jobs)), f"{ran} have succeeded at least once"),
@@ -46,7 +46,12 @@ def pipeline(visit: Visit) -> Page:
         Column("Failure", "failure", "prose"),
     ]
     rows = [{**job, "every": _interval(job["every_minutes"])} for job in jobs]
-    blocks: list[Block] = [] if health["status"] == "ok" else [Note("degraded", "Jobs are behind", _BEHIND)]
+    blocks: list[Block] = []
+    if lost := health["set_aside_files"]:
+        text = f"{counted(lost, 'lake file')} could not be read, and no client has sent its calls again."
+        blocks.append(Note("degraded", "Data is set aside", f"{text} `acr doctor` says what to do."))
+    if any(job["status"] not in ("ok", "pending") for job in jobs):
+        blocks.append(Note("degraded", "Jobs are behind", _BEHIND))
     blocks += [Headline(stats), Panel("Jobs, worst first", Table("jobs", parts, rows))]
     return Page("Pipeline", blocks, "The jobs that build this server's tables")
 

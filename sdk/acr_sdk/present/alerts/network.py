@@ -53,7 +53,7 @@ def present(body: NetworkStatus) -> list[Block]:
 
 def systems(healths: list[SystemHealth]) -> Table:
     rows = [{**row, "target": row["system_id"]} for row in healths]
-    return Table("systems", _SYSTEMS, rows, title="Targets, worst first")
+    return Table("systems", _SYSTEMS, rows, title="Targets, worst first", also=["system_id"])
 
 
 def signals(body: NetworkStatus) -> list[Block]:

@@ -30,7 +30,7 @@ def present(body: FrictionReport) -> list[Block]:
     blocks: list[Block] = [_headline(body), _time_split(body)]
     blocks.append(sinks(body["top_targets"], summary["target_count"]))
     if body["delegation"]:
-        note = "Their own calls are already among the sinks."
+        note = "A subagent's own calls are already among the sinks."
         blocks.append(Table("subagents", _SUBAGENTS, body["delegation"], title="Subagents", note=note))
     unseen = [Figure(label, None, why=reasons[key]) for key, label in _UNSEEN.items() if key in reasons]
     facts = [
@@ -110,7 +110,7 @@ def _time_split(body: FrictionReport) -> Chart:
         notes.append(f"Unattributed time lies between calls: {who}{around}.")
     if split["away_ms"]:
         notes.append(
-            f"Away for another {duration(split['away_ms'])}, in no total: a wait counts for 10 minutes."
+            f"Away for another {duration(split['away_ms'])}, in no total: waits count up to 10 minutes."
         )
     note = " ".join(notes)
     return Chart(Table("time", columns, rows, title="Where the time went", note=note, width=5), "split")

@@ -15,7 +15,7 @@ def _filter(name: str) -> Column:
         name.capitalize(),
         name,
         link=lambda row: Ref("sessions", {name: row[name]}),
-        is_minor=name != "project",
+        is_minor=True,
     )
 
 
@@ -24,7 +24,7 @@ _COLUMNS = [
     *map(_filter, ("project", "label", "host")),
     words.CALLS,
     words.FAILED,
-    Column("Active", "active_ms", "duration", words.NO_TIMING),
+    Column("Active", "active_ms", "duration", words.NO_TIMING, is_minor=True),
     Column("On tools", "tools_ms", "duration", words.NO_TIMING, "is_upper_bound"),
     Column("Of active time", "share_on_tools", "percent", _TOO_SHORT, "is_upper_bound", is_minor=True),
     Column("On you", "waiting_on_you_ms", "duration", words.NO_TIMING),

@@ -148,7 +148,8 @@ def _network(body: TargetReport, summary: TargetTimings, peers: Baseline | None)
             {**row, "who": f"{row['provider_class']} ({row['agent_count']:,})"} for row in network["cohorts"]
         ]
         if spread := network["agent_medians_ms"]:
-            note += f" Eight in ten agents have a median of {duration(spread['p10'])} to {duration(spread['p90'])}."
+            low, high = duration(spread["p10"]), duration(spread["p90"])
+            note += f" Eight in ten agents have a median of {low} to {high}."
     columns = [Column("Agents", "who"), words.MEDIAN, words.P95, words.FAILURE_RATE]
     return Table("network", columns, rows, title=title, note=note, width=5)
 

@@ -19,7 +19,7 @@ _FIGURES = [
 
 def present(body: CorridorsReport) -> list[Block]:
     rule, stable = body["filter_applied"], body["match_count"]
-    among = f"of {counted(body['candidate_count'], 'target')} with {rule['min_receipts']:g} or more measured calls"
+    among = f"of {counted(body['candidate_count'], 'target')} with {rule['min_receipts']:g}+ measured calls"
     note = (
         "Stable means no failure or anomaly, and a standard deviation under "
         f"{rule['max_coefficient_of_variation']:.0%} of the median."
