@@ -64,6 +64,11 @@ def number(value: float | None) -> str:
     return NOT_AVAILABLE if value is None else f"{value:,.0f}"
 
 
+def about(value: float | None) -> str:
+    """For the network's counts, which are rounded."""
+    return f"about {number(value)}" if value else number(value)
+
+
 def counted(count: int, noun: str) -> str:
     """1 call, 1,417 calls, 2 retries."""
     plural = f"{noun[:-1]}ies" if noun.endswith("y") and noun[-2] not in "aeiou" else f"{noun}s"

@@ -10,7 +10,7 @@ from acr_mcp.answer import Answer, Row, clipped
 from acr_mcp.arguments import Count, Cursor, Limit, Text
 from acr_mcp.wording import THEIR_TEXT_NOTE, known, moment, pick, quoted, say_if_insufficient
 from acr_sdk.errors import ACRError
-from acr_sdk.formatting import counted, number, percent
+from acr_sdk.formatting import about, counted, percent
 from acr_sdk.transport import segment
 
 HashOrName = Annotated[Text, Field(description="A skill's SHA-256, or its name.")]
@@ -150,8 +150,8 @@ def _usage(skill: Body) -> str:
     if skill["agent_count"] is None:
         return "use n/a (under 5 agents)"
     rate = skill.get("anomaly_signal_rate")
-    flagged = f"{number(skill['anomaly_signal_count'])} flagged" + (f" ({percent(rate)})" if rate else "")
-    calls = f"{counted(skill['interaction_count'], 'call')}, " if skill.get("interaction_count") else ""
+    flagged = f"{about(skill['anomaly_signal_count'])} flagged" + (f" ({percent(rate)})" if rate else "")
+    calls = f"{about(skill['interaction_count'])} calls, " if skill.get("interaction_count") else ""
     return f"{counted(skill['agent_count'], 'agent')}, {calls}{flagged}"
 
 

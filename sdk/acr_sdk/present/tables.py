@@ -11,7 +11,8 @@ from zoneinfo import ZoneInfo
 from acr_sdk import formatting
 
 Row = Mapping[str, Any]
-Amount = Literal["number", "duration", "percent", "share", "change", "points"]
+# `about` is a count of the network's, which is rounded so that no one agent's calls show in it.
+Amount = Literal["number", "about", "duration", "percent", "share", "change", "points"]
 # A `title` is short prose. A `tree` is a target, whose row's `operations` are listed below it.
 Kind = Literal["text", "title", "prose", "tree", "badge", "time", "instant", "clock"] | Amount
 Tone = Literal["", "good", "warn", "bad", "quiet"]
@@ -61,6 +62,8 @@ class Column:
         match self.kind:
             case "number":
                 return formatting.number(value)
+            case "about":
+                return formatting.about(value)
             case "duration":
                 return formatting.duration(value, self.is_bound(row))
             case "percent" | "share":

@@ -3,7 +3,7 @@
 from acr_api.dashboard.blocks import Block, Field, Form, Page, Panel, Text
 from acr_api.dashboard.visit import Visit
 from acr_api.errors import ApiError, invalid
-from acr_sdk.formatting import counted, number, percent
+from acr_sdk.formatting import about, counted, number, percent
 from acr_sdk.present import words
 from acr_sdk.present.blocks import Figure, Headline, Link, Note
 from acr_sdk.present.tables import Column, Row, Table, Tone, local_time
@@ -29,7 +29,7 @@ def _signal_tone(row: Row) -> Tone:
 
 _SIGNALS = [
     words.AGENTS,
-    Column("Anomalies", "anomaly_signal_count", "number", words.UNDER_FLOOR, tone=_signal_tone),
+    Column("Anomalies", "anomaly_signal_count", "about", words.UNDER_FLOOR, tone=_signal_tone),
 ]
 
 
@@ -104,10 +104,10 @@ def skill(visit: Visit) -> Page:
             matched.get(body["signals_matched_by"], ""),
             words.UNDER_FLOOR,
         ),
-        Figure("Calls", number(body["interaction_count"]), "in the last 24 hours", words.UNDER_FLOOR),
+        Figure("Calls", about(body["interaction_count"]), "in the last 24 hours", words.UNDER_FLOOR),
         Figure(
             "Anomalies",
-            number(body["anomaly_signal_count"]),
+            about(body["anomaly_signal_count"]),
             f"{percent(body['anomaly_signal_rate'])} of calls" if body["interaction_count"] else "",
             words.UNDER_FLOOR,
             _signal_tone(body),

@@ -18,7 +18,7 @@ _SYSTEMS = [
     Column("Typical agent", "typical_failure_rate", "percent", words.NO_OUTCOME, is_minor=True),
     Column("Anomalies", "anomaly_rate", "percent", words.NO_OUTCOME),
     words.AGENTS,
-    Column("Calls", "total_interactions", "number"),
+    Column("Calls", "total_interactions", "about"),
     replace(words.MEDIAN, why=_NO_MEDIAN),
     replace(words.P95, why=_NO_MEDIAN),
 ]
@@ -32,7 +32,7 @@ _INCIDENTS = [
 _SKILLS = [
     words.SEVERITY,
     Column("Skill", "skill", link=lambda row: Ref("skills", {"q": row["skill"]})),
-    Column("Anomalies", "anomaly_signal_count", "number"),
+    Column("Anomalies", "anomaly_signal_count", "about"),
     Column("Of its calls", "anomaly_signal_rate", "percent"),
     Column("Reporters", "reporter_count", "number"),
 ]
@@ -43,11 +43,11 @@ def present(body: NetworkStatus) -> list[Block]:
     figures = [
         words.count("Active agents", totals["active_agents"], "active_agents", why=why),
         words.count("Public targets", totals["active_systems"], "active_systems", why=why),
-        words.count("Calls", totals["interactions_24h"], "interactions_24h", "in 24 hours", why),
+        Figure("Calls", totals["interactions_24h"], "in 24 hours", why, kind="about", key="interactions_24h"),
         Figure("Flagged as anomalous", totals["anomaly_rate_24h"], why=why, kind="percent"),
         Figure("As of", body["as_of"], kind="time"),
     ]
-    note = "The typical agent's failure rate is the median of agents, so one busy agent cannot move it."
+    note = "Rates are rounded. The typical agent's is the median of agents, so one busy agent cannot move it."
     return [Headline(figures), *signals(body), replace(systems(body["systems"]), note=note)]
 
 
