@@ -69,6 +69,8 @@ class Answer:
                     self.say(f"{block.title}. {block.text}", action=block.text)
                 case Note():
                     self.note(f"{block.title}. {block.text}")
+                case Chart(style="split"):
+                    self._split(block.table)
                 case Actions() | Chart():
                     self._table(block.table, block if isinstance(block, Actions) else None)
                 case _:
@@ -82,6 +84,18 @@ class Answer:
             texts.append(f"{_of_the_user(figure.label)}: {figure.text(self._zone)}{caption}")
             self._fields |= {**figure.row, **figure.data}
         self._parts += [f"{title}{'. '.join(texts)}."] if texts else []
+
+    def _split(self, table: tables.Table) -> None:
+        """The parts of a whole take one line."""
+        name, amount, share = table.columns
+        parts = (
+            f"{row[name.key].lower()} {amount.text(row, self._zone)}"
+            + (f" ({share.text(row, self._zone)})" if row[share.key] is not None else "")
+            for row in table.rows
+        )
+        amounts = {row[name.key].lower().replace(" ", "_"): row[amount.key] for row in table.rows}
+        self.say(_of_the_user(f"{table.title}: {', '.join(parts)}."), **{f"{table.name}_ms": amounts})
+        self.note(table.note, *table.reasons(table.rows, [amount]))
 
     def _table(self, table: tables.Table, actions: Actions | None) -> None:
         rows = [row for row in table.rows if not row.get("is_filler")]

@@ -98,7 +98,7 @@ def test_get_friction_report(world):
 def test_three_calls_at_once_count_once_and_are_not_compared_with_the_network(world):
     answer = world.ask("get_friction_report", scope="month", label="at-once")
     (sink,) = answer.data["sinks"]
-    assert (answer.data["total_wait_time_ms"], sink["wall_ms"], sink["total_duration_ms"]) == (100, 100, 300)
+    assert (answer.data["time_ms"]["tools"], sink["wall_ms"], sink["total_duration_ms"]) == (100, 100, 300)
     assert "network" not in answer.text.lower()
 
 

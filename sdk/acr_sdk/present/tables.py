@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from datetime import UTC, datetime
@@ -42,6 +43,8 @@ class Column:
     tone: Callable[[Row], Tone] | None = None
     # Left out where room is short: in a narrow terminal, and in an answer to an agent.
     is_minor: bool = False
+    # An id that a command needs. On a page, a link does its work.
+    is_to_copy: bool = False
 
     @property
     def is_figure(self) -> bool:
@@ -93,6 +96,7 @@ class Table:
     # How many rows a page shows. The CSV has them all.
     shown: int = 200
     _: KW_ONLY
+    # It may end in its order, as ", newest first", which sorting drops.
     title: str = ""
     note: str = ""
     # How many rows there are, if the answer holds only some; and where the rest begin, if it is paged.
@@ -145,7 +149,8 @@ class Table:
         if self.is_tree:
             inner = "operation" if column.kind == "tree" else column.key
             rows = [{**row, "operations": ordered(row["operations"], inner)} for row in rows]
-        return replace(self, rows=rows, order=(column.key, is_descending), cursor=None)
+        title = re.sub(r", \w+ first$", "", self.title)
+        return replace(self, rows=rows, title=title, order=(column.key, is_descending), cursor=None)
 
     def csv(self) -> str:
         """Figures are unrounded and times are UTC, so that a spreadsheet can compute with them."""

@@ -67,7 +67,9 @@ def _week_against_last(visit: Visit, bodies: dict[str, Body]) -> Panel:
     body = ("scope" in window and bodies.get("trend")) or visit.lens("trend", window)
     if body["state"] != "real":
         return Panel(title, Note("insufficient", "Not enough data", _ONE_WEEK), width=7)
-    table = replace(tables_in(_blocks("trend", body))["trend"], shown=6, operations_shown=0)
+    tables = tables_in(_blocks("trend", body))
+    note = tables["trend"].note or tables["changes"].empty
+    table = replace(tables["trend"], shown=6, operations_shown=0, note=note)
     link = Link("Details", visit.url("trend", **{"scope": None, "since": None, "until": None, **window}))
     return panel(table, title=title, width=7, links=[link])
 

@@ -29,7 +29,7 @@ def present(body: AdviceReport) -> list[Block]:
     )
     blocks: list[Block] = [
         Headline([words.count("Things to change", body["advice_count"], "advice_count"), *saving]),
-        _actions(body["advice"], body, "Best first"),
+        _actions(body["advice"], body, "Advice, best first"),
     ]
     unchecked = [
         Figure(row["kind"].replace("_", " ").capitalize(), row["reason"]) for row in body["not_checked"]

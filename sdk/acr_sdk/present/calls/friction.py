@@ -105,8 +105,8 @@ def _time_split(body: FrictionReport) -> Chart:
     if split["unattributed_ms"]:
         is_model_unseen = split["model_ms"] is None or split["sessions_without_model_time"]
         who = "the model or the user" if is_model_unseen else "the user reading or typing"
-        overhead = split["host_overhead_ms"]
-        around = f", and {duration(overhead)} of the host's overhead around them" if overhead else ""
+        overhead = split["host_overhead_ms"] or 0
+        around = f", and {duration(overhead)} of the host's overhead around them" if overhead >= 1000 else ""
         notes.append(f"Unattributed time lies between calls: {who}{around}.")
     if split["away_ms"]:
         notes.append(

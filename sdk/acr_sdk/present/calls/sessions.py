@@ -30,14 +30,14 @@ _COLUMNS = [
     Column("On you", "waiting_on_you_ms", "duration", words.NO_TIMING),
     Column("Away", "away_ms", "duration", is_minor=True),
     Column("Top sink", "top_sink", is_minor=True),
-    Column("Session", "session_id", tone=words.quiet),
+    Column("Session", "session_id", tone=words.quiet, is_to_copy=True),
 ]
 
 
 def present(body: SessionsReport) -> list[Block]:
     # Calls without a session are a row too.
     total = body["session_count"] + sum(row["session_id"] is None for row in body["sessions"])
-    table = Table("sessions", _COLUMNS, list(map(_row, body["sessions"])), title="Newest first", total=total)
+    table = Table("sessions", _COLUMNS, list(map(_row, body["sessions"])), title="Sessions, newest first", total=total)
     return [Headline([words.count("Sessions", body["session_count"], "session_count")]), table]
 
 

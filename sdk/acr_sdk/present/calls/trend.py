@@ -78,7 +78,7 @@ def present(body: TrendReport) -> list[Block]:
         }
         for target in body["per_target"]
     ]
-    note = "Only a labelled change is beyond chance." if body["changes"] else "No change is beyond chance."
+    note = "Only a labelled change is beyond chance." if body["changes"] else ""
     empty, title = "No target has 5 calls in this period.", "Now against before"
     return [Headline(figures), changes, Table("trend", _TARGETS, rows, empty, title=title, note=note)]
 
