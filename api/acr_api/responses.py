@@ -20,7 +20,7 @@ _ANSWERS: dict[str, object] = {
     "post /api/v1/composition/update": account.CompositionUpdate,
     f"get {_OWN}": account.Agent,
     f"delete {_OWN}": account.Deleted,
-    f"post {_OWN}/keys/rotate": account.NewKey,
+    f"post {_OWN}/keys/rotate": account.Rotated,
     f"get {_OWN}/storage": account.Storage,
     f"post {_OWN}/storage/resent": account.Storage,
     f"get {_OWN}/compositions": account.Compositions,
@@ -61,6 +61,12 @@ _ANSWERS: dict[str, object] = {
     "get /v1/health": operations.Status,
     "get /api/v1/lenses": operations.Lenses,
     "get /api/v1/operator/fleet": operations.Fleet,
+    "get /api/v1/operator/members": operations.Members,
+    "post /api/v1/operator/members/{member}/token": operations.IssuedToken,
+    "delete /api/v1/operator/members/{member}/token": operations.RevokedToken,
+    "get /api/v1/operator/agents": operations.EnrolledAgents,
+    "post /api/v1/operator/agents/{agent_id}/eviction": operations.EnrolledAgent,
+    "delete /api/v1/operator/agents/{agent_id}/eviction": operations.EnrolledAgent,
 }
 
 

@@ -13,6 +13,7 @@ from tests.support.receipts import DAY, MINUTE, now, receipt
 from tests.support.skills import publish_skill
 
 OPERATOR_KEY = "an-operators-long-secret"
+OPERATOR = {"Authorization": f"Bearer {OPERATOR_KEY}"}
 # OTLP has its own specification, and the other two are not JSON.
 NOT_OURS = {"/v1/traces", "/v1/logs", "/metrics", "/api/v1/agent/{agent_id}/export"}
 
@@ -76,7 +77,7 @@ def read_everything(server, me):
     for path in ("/health", "/v1/health", "/v1/threats/active", "/v1/skill/pdf", f"/v1/agent/{me.id}"):
         server.get(path)
     server.get("/api/v1/baselines/cohort", provider_class="anthropic")
-    server.http.get("/api/v1/operator/fleet", headers={"Authorization": f"Bearer {OPERATOR_KEY}"})
+    server.http.get("/api/v1/operator/fleet", headers=OPERATOR)
 
 
 def test_real_answers_hold_exactly_what_their_schemas_say(server, checker):
@@ -129,6 +130,17 @@ def test_real_answers_hold_exactly_what_their_schemas_say(server, checker):
         me.request("DELETE", path)
     others[0].post("keys/rotate")
     me.request("DELETE", "")
+    eviction, token = f"agents/{others[1].id}/eviction", "members/a-team/token"
+    for request in (
+        f"POST {eviction}",
+        f"DELETE {eviction}",
+        f"POST {token}",
+        "GET members",
+        "GET agents",
+        f"DELETE {token}",
+    ):
+        method, path = request.split()
+        server.http.request(method, f"/api/v1/operator/{path}", headers=OPERATOR)
 
     assert sorted(checker.faults) == []
     assert checker.seen == checker.routes.keys()

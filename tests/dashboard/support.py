@@ -8,6 +8,7 @@ import re
 import httpx
 
 from acr_sdk.links import link
+from acr_warehouse.errors import StorageError
 from tests.support.receipts import DAY, MINUTE, SECOND, now, receipt, turn
 
 
@@ -57,6 +58,13 @@ def stat(page, label):
 
 def states(page):
     return re.findall(r'data-state="(\w+)"', page)
+
+
+def break_the_lake(server, monkeypatch):
+    def fail(*_):
+        raise StorageError("The lake does not answer.")
+
+    monkeypatch.setattr(type(server.warehouse.lake), "opened", fail)
 
 
 def send_a_session(agent, days_ago=1, **fields):

@@ -11,7 +11,7 @@ from acr_api.dashboard.menu import PAGES
 from acr_warehouse.catalog.files import LANDING
 from acr_warehouse.steps.registry import STEPS
 from acr_warehouse.steps.running import beat
-from tests.dashboard.support import Visitor, send_a_session, stat, states, words
+from tests.dashboard.support import Visitor, break_the_lake, send_a_session, stat, states, words
 from tests.support.environment import ROOT
 from tests.support.receipts import HOUR, MINUTE, SECOND, at_utc, now, receipt
 
@@ -131,16 +131,29 @@ def test_old_history_widens_the_default_window_but_not_a_chosen_one(agent, visit
     assert '<a href="?scope=all">Show all time</a>' in chosen
 
 
-def test_a_lake_that_cannot_be_read_is_degraded_and_shows_no_figure(server, agent, visitor):
+def test_a_damaged_file_is_named_on_every_page_and_shows_no_figure(server, agent, visitor):
     send_a_session(agent)
     with server.warehouse.opened(server.warehouse.live_files(LANDING)) as paths:
         for path in paths:
             Path(path).write_bytes(b"not Parquet")
 
     for name in LENS_PAGES:
+        page = visitor.page(name, target="mcp:github")
+        assert (states(page), "Data is missing" in words(page), "data-stat=" in page) == (
+            ["warning"],
+            True,
+            False,
+        )
+
+
+def test_a_lake_that_cannot_be_read_is_degraded_and_shows_no_figure(server, agent, visitor, monkeypatch):
+    send_a_session(agent)
+    break_the_lake(server, monkeypatch)
+
+    for name in LENS_PAGES:
         response = visitor.request(name, target="mcp:github")
         assert (response.status_code, states(response.text)) == (503, ["degraded"])
-        assert "is damaged" in words(response.text)
+        assert "does not answer" in words(response.text)
         assert "data-stat=" not in response.text
 
 
@@ -337,7 +350,8 @@ def test_the_network_is_worst_first_and_a_target_is_set_against_it(server, agent
 
 def test_the_pipeline_is_pending_then_ok_then_shows_a_failed_job_first(server, visitor):
     assert stat(visitor.page("pipeline"), "Status")[0] == "pending"
-    beat(server.warehouse, STEPS[0], now())
+    for step in STEPS:
+        beat(server.warehouse, step, now())
     assert stat(visitor.page("pipeline"), "Status")[0] == "ok"
 
     beat(server.warehouse, STEPS[1], now(), failure="StorageError")

@@ -8,6 +8,7 @@ from datetime import date
 import pytest
 
 from acr_mcp.tools import TOOLS
+from tests.dashboard.support import break_the_lake
 from tests.mcp_server.support import DEFAULT_TOOLS, acr_mcp
 from tests.network.support import calls, fleet, report_anomalies
 from tests.support.environment import ROOT, SCRIPTS, acr, run, samples
@@ -148,15 +149,18 @@ def test_answers_on_real_transcripts(server):
         assert not re.search("PRIVATE-TEXT|None", answer.text)
 
 
-def test_a_degraded_lens_is_an_error_and_never_zeros(server, home):
+def test_a_degraded_lens_is_an_error_and_never_zeros(server, home, monkeypatch):
     server.home_agent().send(receipt())
-    damaged = list(home.rglob("*.parquet"))
-    assert damaged
-    for path in damaged:
-        path.write_bytes(b"not Parquet")
+    tools = ("orient_me", "get_friction_report", "summarize_my_agent")
     with acr_mcp() as ask:
-        for tool in ("orient_me", "get_friction_report", "summarize_my_agent"):
-            assert ask.error(tool).startswith(f"{tool} is unavailable.")
+        with monkeypatch.context() as patch:
+            break_the_lake(server, patch)
+            for tool in tools:
+                assert ask.error(tool).startswith(f"{tool} is unavailable.")
+        for path in home.rglob("*.parquet"):
+            path.write_bytes(b"not Parquet")
+        for tool in tools:
+            assert "Data is missing." in ask(tool).text
 
 
 def test_days_are_the_machines_and_a_url_shows_no_key(server):

@@ -94,7 +94,7 @@ class Visit:
     def notices(self, body: Body) -> list[Note]:
         """What to know before reading the main lens: its state, and where its figures come from."""
         if body["state"] != "real":
-            return [*caveats(body), self._way_on(body)]
+            return caveats(body) + ([] if body["missing"] else [self._way_on(body)])
         text = (
             f"The {SCOPE_WORDS[self.default_scope]} hold too little for this page." if self.is_widened else ""
         )

@@ -30,6 +30,10 @@ class NewKey(TypedDict):
     api_key: str
 
 
+class Rotated(NewKey):
+    copies_shut_out: bool
+
+
 class Registration(NewKey):
     name: str
     credential: str

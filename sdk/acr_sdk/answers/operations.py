@@ -28,7 +28,7 @@ class Health(Status):
     timestamp: str
     database: str
     jobs: list[Job]
-    set_aside_files: int
+    set_aside_files: int | None
     last_data_observed_at: Time
     last_aggregation_at: Time
     freshness_seconds: int | None
@@ -74,6 +74,42 @@ class QuietAgent(Status):
     registered_at: str
     last_active_at: str
     silent_ms: int
+
+
+class EnrolledAgent(Status):
+    agent_id: str
+    name: str
+    member: str | None
+    provider_class: str
+    registered_at: str
+    last_active_at: str
+    evicted_at: Time
+
+
+class EnrolledAgents(TypedDict):
+    agents: list[EnrolledAgent]
+
+
+class Member(TypedDict):
+    name: str
+    agent_count: int
+    issued_at: Time
+    revoked_at: Time
+
+
+class Members(TypedDict):
+    members: list[Member]
+
+
+class IssuedToken(TypedDict):
+    member: str
+    token: str
+    agents_without_member: int
+
+
+class RevokedToken(TypedDict):
+    member: str
+    evicted: list[str]
 
 
 class Fleet(State):

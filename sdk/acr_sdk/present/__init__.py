@@ -57,6 +57,8 @@ class Presenter:
         return given
 
     def blocks(self, body: Body) -> list[Block]:
+        if body.get("state") == "insufficient" and body.get("missing"):
+            return [*caveats(body)]  # Its action says the same.
         if body.get("state") == "insufficient":
             return [*caveats(body), Note("insufficient", "Not enough data", body["action"])]
         return [*caveats(body), *self.figures(body)]

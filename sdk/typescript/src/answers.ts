@@ -525,6 +525,21 @@ export interface Dismissed {
   success: boolean;
 }
 
+export interface EnrolledAgent {
+  agent_id: string;
+  evicted_at: string | null;
+  last_active_at: string;
+  member: string | null;
+  name: string;
+  provider_class: string;
+  registered_at: string;
+  status: string;
+}
+
+export interface EnrolledAgents {
+  agents: EnrolledAgent[];
+}
+
 export interface ErrorCode {
   count: number;
   error_code: string;
@@ -747,7 +762,7 @@ export interface Health {
   last_aggregation_at: string | null;
   last_data_observed_at: string | null;
   schedule: Record<string, number>;
-  set_aside_files: number;
+  set_aside_files: number | null;
   status: string;
   timestamp: string;
   version: string;
@@ -768,6 +783,12 @@ export interface Incident {
   ended_at: string;
   metric: string;
   started_at: string;
+}
+
+export interface IssuedToken {
+  agents_without_member: number;
+  member: string;
+  token: string;
 }
 
 export interface Job {
@@ -916,6 +937,17 @@ export interface LoggedCall {
   response_timestamp_ms?: string | null;
 }
 
+export interface Member {
+  agent_count: number;
+  issued_at: string | null;
+  name: string;
+  revoked_at: string | null;
+}
+
+export interface Members {
+  members: Member[];
+}
+
 export interface Missing {
   action: string;
   call_count: number | null;
@@ -970,11 +1002,6 @@ export interface NetworkTotals {
   active_systems: number | null;
   anomaly_rate_24h: number | null;
   interactions_24h: number | null;
-}
-
-export interface NewKey {
-  agent_id: string;
-  api_key: string;
 }
 
 export interface News {
@@ -1248,6 +1275,17 @@ export interface Retries {
   top_retry_targets: RetriedTarget[];
   total_retries: number | null;
   total_wasted_ms: number | null;
+}
+
+export interface RevokedToken {
+  evicted: string[];
+  member: string;
+}
+
+export interface Rotated {
+  agent_id: string;
+  api_key: string;
+  copies_shut_out: boolean;
 }
 
 export interface SavedWatch {

@@ -129,6 +129,8 @@ def sinks(targets: list[Sink], total: int = 0, title: str = "Top sinks") -> Tabl
     ]
     verdict = Column("Against the network", "network", "badge", tone=_verdict_tone)
     note = words.gap_note(any(target["is_upper_bound"] for target in targets))
+    if any(target["operation_count"] > len(target["operations"]) for target in targets):
+        note = f"A target's smallest operations are only in the target lens. {note}".strip()
     columns = [words.TREE, *words.TIMINGS, verdict]
     return Table(
         "sinks", columns, rows, shown=400, title=title, note=note, total=total, also=["total_duration_ms"]
