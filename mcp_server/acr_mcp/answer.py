@@ -81,7 +81,9 @@ class Answer:
         texts = []
         for figure in figures:
             caption = figure.caption and f" ({figure.caption.strip('()')})"
-            texts.append(f"{_of_the_user(figure.label)}: {figure.text(self._zone)}{caption}")
+            texts.append(
+                f"{_of_the_user(figure.label)}: {figure.text(self._zone)}{caption}".removesuffix(".")
+            )
             self._fields |= {**figure.row, **figure.data}
         self._parts += [f"{title}{'. '.join(texts)}."] if texts else []
 

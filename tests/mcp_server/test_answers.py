@@ -12,7 +12,7 @@ from tests.dashboard.support import break_the_lake
 from tests.mcp_server.support import DEFAULT_TOOLS, acr_mcp
 from tests.network.support import calls, fleet, report_anomalies
 from tests.support.environment import ROOT, SCRIPTS, acr, run, samples
-from tests.support.receipts import DAY, receipt
+from tests.support.receipts import DAY, MINUTE, receipt
 
 READING_TOOLS = (
     "orient_me",
@@ -101,7 +101,7 @@ def test_many_prompts_hide_no_other_advice_and_are_left_to_the_user(server):
                 gap_ms=30_000,
                 is_prompted=True,
                 over=DAY,
-                ago=2 * DAY,
+                ago=2 * DAY + number * MINUTE,
             )
         )
     me.send(*calls("mcp:slack", 20, failed=10, retry_count=1))

@@ -1,5 +1,6 @@
 """Each of the 30 tools, called over stdio on one small fleet whose figures can be checked by hand."""
 
+import re
 from types import SimpleNamespace
 
 import pytest
@@ -105,7 +106,7 @@ def test_three_calls_at_once_count_once_and_are_not_compared_with_the_network(wo
 def test_get_notifications(world):
     answer = world.ask("get_notifications")
     assert "[HIGH] Component in your composition reported anomalies. skill:pdf: 3 agents" in answer.text
-    assert "28.0%" in answer.data["notifications"][0]["message"]  # 14 of 50
+    assert "about 30%" in answer.data["notifications"][0]["message"]  # 14 of 50
 
 
 def test_get_profile(world):
@@ -175,7 +176,7 @@ def test_get_lens(world):
     assert column(labels, "label", "total_interactions") == [("(none)", 85), ("at-once", 3)]
     for name in presenter_modules():
         answer = world.ask("get_lens", lens=name)
-        assert len(answer.text) < 2500 and "None" not in answer.text, name
+        assert len(answer.text) < 2500 and not re.search("None(?! of)", answer.text), name
     both = {"scope": "day", "since": "2025-01-01"}
     assert "scope and since each set the window" in world.ask.error("get_trend", **both)
     assert "No column 'speed'" in world.ask.error("get_friction_report", sort="speed")
@@ -234,7 +235,8 @@ def test_get_skill_tracker(world):
         in world.ask("get_skill_tracker").text
     )
     one = world.ask("get_skill_tracker", skill_hash="pdf").data
-    assert column(one["providers"], "provider_class", "anomaly_signal_count") == [("anthropic", 10)]
+    # One provider has nearly all these agents, so its figures would give away the others'.
+    assert (one["anomaly_signal_count"], one["providers"]) == (10, [])
 
 
 def test_get_skill_versions(world):
