@@ -82,7 +82,7 @@ def test_export_names_a_missing_file_and_is_not_told_to_wait(server, home, tmp_p
     own.send(receipt())
     next((home / "lake").rglob("*.parquet")).unlink()
     assert "Retry-After" not in own.request("GET", "export").headers
-    assert "is missing" in acr("export", tmp_path, code=1).stderr
+    assert "is missing" in acr("export", tmp_path).stderr
 
 
 def test_rotating_ends_the_old_key(server):
@@ -129,7 +129,7 @@ def test_doctor_finds_a_missing_file(server, home):
     acr("init")
     server.home_agent().send(receipt())
     next((home / "lake").rglob("*.parquet")).unlink()
-    assert "is missing" in broken()["Data"]["detail"]
+    assert "is missing" in broken()["Recovery"]["detail"]
 
 
 def test_doctor_finds_a_taken_port_and_the_server_moves(home):

@@ -235,7 +235,7 @@ def test_get_skill_tracker(world):
         in world.ask("get_skill_tracker").text
     )
     one = world.ask("get_skill_tracker", skill_hash="pdf").data
-    # One provider has nearly all these agents, so its figures would give away the others'.
+    # Five of the six agents have one provider, whose figures would give away the sixth's.
     assert (one["anomaly_signal_count"], one["providers"]) == (10, [])
 
 

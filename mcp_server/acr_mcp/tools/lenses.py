@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     LensName = str
 else:
     LensName = Literal[tuple(sorted(presenter_modules()))]
-_SINKS_SHOWN = 6
+_SINKS_SHOWN, _RECEIPTS_SHOWN = 6, 10
 
 
 def heading(title: str, body: Body) -> Answer:
@@ -27,6 +27,7 @@ def heading(title: str, body: Body) -> Answer:
 
 def show(agent: Agent, name: str, sort: str | None = None, limit: int | None = None, **query: Any) -> Answer:
     presenter = Presenter(name)
+    limit = limit or (_RECEIPTS_SHOWN if name == "receipts" else None)  # A page cannot be cut to fit.
     body = agent.lens(name, limit=WHOLE_ANSWER if sort and presenter.scope else limit, **query)
     blocks = presenter.blocks(body)
     answer = heading(presenter.title, body).show(
@@ -83,7 +84,7 @@ def get_profile(agent: Agent) -> Answer:
 def get_interaction_log(
     agent: Agent,
     receipt_id: Annotated[Text | None, Field(description="Show this one in full.")] = None,
-    limit: Limit = 10,
+    limit: Limit = _RECEIPTS_SHOWN,
     target: Annotated[Target | None, Field(description="Such as mcp:github.")] = None,
     category: Category | None = None,
     status: Outcome | None = None,

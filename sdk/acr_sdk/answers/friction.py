@@ -31,7 +31,7 @@ class FrictionSummary(TypedDict):
     friction_percentage: float | None
     queue_wait_ms: Ms
     shadow_tax: ShadowTax
-    total_tokens_used: int | None
+    total_tokens_used: float | None
     cache_read_tokens: int | None
     wasted_tokens: int | None
 

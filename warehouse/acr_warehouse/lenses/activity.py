@@ -1,10 +1,11 @@
 """Activity: calls by day, in the caller's time zone."""
 
-from acr_warehouse.lenses.definition import Body, Evidence, Lens, ms, no_calls, ratio
+from acr_sdk.answers.calls import Activity, Day
+from acr_warehouse.lenses.definition import Evidence, Lens, lacking, ms, no_calls, ratio
 from acr_warehouse.storage.engine import Row
 
 
-def day_figures(row: Row) -> Body:
+def day_figures(row: Row) -> Day:
     return {
         "day": row["day"],
         "interaction_count": row["call_count"],
@@ -16,10 +17,14 @@ def day_figures(row: Row) -> Body:
     }
 
 
-def assemble(evidence: Evidence) -> Body:
+def assemble(evidence: Evidence) -> Activity:
     days = [day_figures(row) for row in evidence.rows["activity_days"]]
-    body = {"total_interactions": sum(day["interaction_count"] for day in days), "days": days}
-    return body if days else {**no_calls(evidence), **body}
+    body: Activity = {
+        "state": "real",
+        "total_interactions": sum(day["interaction_count"] for day in days),
+        "days": days,
+    }
+    return body if days else lacking(body, no_calls(evidence))
 
 
 LENS = Lens(

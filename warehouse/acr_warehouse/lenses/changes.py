@@ -8,7 +8,8 @@ from collections.abc import Iterator
 from math import exp, log
 from typing import Any
 
-from acr_warehouse.lenses.definition import Body, Evidence, ms
+from acr_sdk.answers.trouble import Change
+from acr_warehouse.lenses.definition import Evidence, ms
 from acr_warehouse.lenses.intervals import Mean, Rate, difference_of_means, difference_of_rates, t_quantile
 from acr_warehouse.lenses.query import LensQuery, Window
 from acr_warehouse.lenses.totals import failure_rate
@@ -63,20 +64,19 @@ class Comparison:
         """The operations whose durations could be compared."""
         return sum(_is_measured(*pair) for pair in self._pairs)
 
-    def changes(self, *, as_one_claim: bool = False) -> list[Body]:
+    def changes(self, *, as_one_claim: bool = False) -> list[Change]:
         """`as_one_claim` bounds the chance of a false claim over all targets, not for each."""
         found = sorted(
             self._changes(as_one_claim), key=lambda c: (c["target"], c["operation"] or "", c["metric"])
         )
         return sorted(found, key=lambda change: change["verdict"] not in WORSE)
 
-    def _changes(self, as_one_claim: bool) -> Iterator[Body]:
+    def _changes(self, as_one_claim: bool) -> Iterator[Change]:
         pairs_of = Counter(after["target_system_id"] for _, after in self._pairs)
         for before, after in self._pairs:
             target = after["target_system_id"]
             alpha = _ALPHA / 2 / (len(self._pairs) if as_one_claim else pairs_of[target])
-            for change in filter(None, (_latency(before, after, alpha), _failures(before, after, alpha))):
-                yield {"target": target, "operation": after["operation"], **change}
+            yield from filter(None, (_latency(before, after, alpha), _failures(before, after, alpha)))
 
 
 def _is_measured(before: Row, after: Row) -> bool:
@@ -87,7 +87,7 @@ def _is_measured(before: Row, after: Row) -> bool:
     )
 
 
-def _latency(before: Row, after: Row, alpha: float) -> Body | None:
+def _latency(before: Row, after: Row, alpha: float) -> Change | None:
     """The ratio of geometric means, which a heavy tail cannot drag. The medians must agree with it."""
     if not _is_measured(before, after):
         return None
@@ -99,12 +99,17 @@ def _latency(before: Row, after: Row, alpha: float) -> Body | None:
     margin = 0 if by_blocks else log(_FEW_BLOCKS_RATIO)
     if (logs.low <= margin) if new > old else (logs.high >= -margin):
         return None
+    estimate, low, high = (round(exp(min(value, 50)), 3) for value in logs)
     return {
+        "target": after["target_system_id"],
+        "operation": after["operation"],
         "metric": "latency",
         "verdict": "slower" if new > old else "faster",
-        "before": ms(old),
-        "after": ms(new),
-        **{name: round(exp(min(value, 50)), 3) for name, value in logs._asdict().items()},
+        "before": ms(old) or 0,
+        "after": ms(new) or 0,
+        "estimate": estimate,
+        "low": low,
+        "high": high,
         "basis": "sessions" if by_blocks else "calls",
         "before_count": before["measured_count"],
         "after_count": after["measured_count"],
@@ -119,7 +124,7 @@ def _logs(side: Row, by_blocks: bool) -> Mean:
     return Mean(size, mean, (side["log_squares"] - size * mean * mean) / (size - 1))
 
 
-def _failures(before: Row, after: Row, alpha: float) -> Body | None:
+def _failures(before: Row, after: Row, alpha: float) -> Change | None:
     old, new = failure_rate(before) or 0, failure_rate(after) or 0
     if abs(new - old) < _LEAST_RATE_DELTA:
         return None
@@ -134,11 +139,15 @@ def _failures(before: Row, after: Row, alpha: float) -> Body | None:
     if rates.low <= margin and rates.high >= -margin:
         return None
     return {
+        "target": after["target_system_id"],
+        "operation": after["operation"],
         "metric": "failure_rate",
         "verdict": "more_failures" if new > old else "fewer_failures",
         "before": old,
         "after": new,
-        **{name: round(value, 3) for name, value in rates._asdict().items()},
+        "estimate": round(rates.estimate, 3),
+        "low": round(rates.low, 3),
+        "high": round(rates.high, 3),
         "basis": "sessions" if by_blocks else "calls",
         "before_count": sizes[0],
         "after_count": sizes[1],

@@ -5,9 +5,18 @@ from math import log2
 
 import polars as pl
 
-from acr_warehouse.clock import iso
+from acr_sdk.answers.trouble import Compensation, RepeatedChain
 from acr_warehouse.lenses.comparison import enrich_compensation
-from acr_warehouse.lenses.definition import Body, Evidence, Lens, count, insufficient, ms, no_calls, ratio
+from acr_warehouse.lenses.definition import (
+    Evidence,
+    Lens,
+    count,
+    insufficient,
+    lacking,
+    ms,
+    no_calls,
+    ratio,
+)
 from acr_warehouse.lenses.query import LensQuery, one_of
 from acr_warehouse.rollups.schemas import Column, receipt_columns
 from acr_warehouse.storage.step import Table
@@ -38,22 +47,27 @@ def prepare(query: LensQuery) -> LensQuery:
     return replace(query, scope=query.scope or window, extra={})
 
 
-def assemble(evidence: Evidence) -> Body:
+def assemble(evidence: Evidence) -> Compensation:
     rows = evidence.rows[TABLE.name]
     chain_count = count(rows, "frequency")
-    patterns = [
+    patterns: list[RepeatedChain] = [
         {
-            **row,
+            "pattern_hash": row["pattern_hash"],
+            "chain_pattern": row["chain_pattern"],
+            "operations": row["operations"],
+            "is_inferred": row["is_inferred"],
+            "frequency": row["frequency"],
+            "recovered_count": row["recovered_count"],
             "avg_overhead_ms": ms(row["avg_overhead_ms"]),
-            **dict.fromkeys(("share_of_chains", "pattern_stability"), ratio(row["frequency"], chain_count)),
+            "share_of_chains": ratio(row["frequency"], chain_count),
             "fleet_agent_count": None,
             "fleet_total_frequency": None,
         }
         for row in rows
     ]
     inferred = [row for row in rows if row["is_inferred"]]
-    body = {
-        "window": evidence.window.scope,
+    body: Compensation = {
+        "state": "real",
         "summary": {
             "total_chains": chain_count,
             "inferred_chains": count(inferred, "frequency"),
@@ -61,7 +75,6 @@ def assemble(evidence: Evidence) -> Body:
             "distinct_patterns": len(rows),
             "agent_stability": _stability([row["frequency"] / chain_count for row in rows]),
         },
-        "computed_at": iso(evidence.window.now_ms),
         "patterns": patterns,
     }
     if rows:
@@ -69,7 +82,7 @@ def assemble(evidence: Evidence) -> Body:
     nothing = insufficient(
         "No call in this window followed a failure or shares a chain_id. Widen the scope, or send chain_id."
     )
-    return {**(nothing if evidence.rows["totals"] else no_calls(evidence)), **body}
+    return lacking(body, nothing if evidence.rows["totals"] else no_calls(evidence))
 
 
 def _stability(shares: list[float]) -> float | None:

@@ -2,10 +2,19 @@
 
 from dataclasses import replace
 
+from acr_sdk.answers.setup import CompositionDiff, DiffedTarget
 from acr_sdk.targets import system_type
 from acr_warehouse.clock import iso
 from acr_warehouse.lenses.declarations import NO_COMPOSITION, OBSERVED, REPORTED, Declarations
-from acr_warehouse.lenses.definition import Body, Evidence, Lens, count, insufficient, no_calls, ranked
+from acr_warehouse.lenses.definition import (
+    Evidence,
+    Lens,
+    count,
+    insufficient,
+    lacking,
+    no_calls,
+    ranked,
+)
 from acr_warehouse.lenses.query import SCOPE_DAYS, LensQuery, number_between
 from acr_warehouse.lenses.totals import Totals
 
@@ -20,7 +29,7 @@ def prepare(query: LensQuery) -> LensQuery:
     return replace(query, scope=scope, days=None if scope else days, extra={})
 
 
-def assemble(evidence: Evidence) -> Body:
+def assemble(evidence: Evidence) -> CompositionDiff:
     called = Totals(evidence).targets
     # What the agent says of itself wins over what the hook found, unless it says nothing.
     reports = (s for s in evidence.compositions if s.is_current and s.source == REPORTED)
@@ -29,40 +38,41 @@ def assemble(evidence: Evidence) -> Body:
     source = OBSERVED if is_observed and not is_reported else REPORTED
     declarations = Declarations([s for s in evidence.compositions if s.source == source], called)
     usage = [row for row in evidence.rows["usage_days"] if row["is_in_window"]]
-    used, unused = [], []
+    used: list[DiffedTarget] = []
+    unused: list[DiffedTarget] = []
     for target, declared in sorted(declarations.by_target.items()):
         item = declared.component
-        row = {"kind": item.kind, "id": item.id, "name": item.name, "target": target}
+        row: DiffedTarget = {"kind": item.kind, "id": item.id, "name": item.name, "target": target}
         if declared.called_as:
             used.append({**row, "interaction_count": count(called[name] for name in declared.called_as)})
         else:
             chances = declarations.chances(target, usage, evidence.window.start_ms)
             unused.append({**row, "is_conclusive": evidence.sees_all_of_a_host and chances.is_conclusive})
-    undeclared = [
+    undeclared: list[DiffedTarget] = [
         {"target": name, "target_type": system_type(name), "interaction_count": called[name]["call_count"]}
         for name in declarations.undeclared
     ]
-    lists = {
-        "declared_and_used": ranked(used, by="interaction_count", name="target"),
-        "declared_but_unused": unused,
-        "used_but_undeclared": ranked(undeclared, by="interaction_count", name="target"),
-    }
-    body = {
+    body: CompositionDiff = {
+        "state": "real",
         "window_days": evidence.query.days or SCOPE_DAYS.get(evidence.window.scope),
         "declared_source": source if declarations.current else None,
         "declared_updated_at": iso(max((s.created_at_ms for s in declarations.current), default=None)),
         "counts": {
             "declared_total": len(declarations.by_target),
             "used_total": len(used) + len(undeclared),
-            **{name: len(rows) for name, rows in lists.items()},
+            "declared_and_used": len(used),
+            "declared_but_unused": len(unused),
+            "used_but_undeclared": len(undeclared),
         },
-        **lists,
+        "declared_and_used": ranked(used, by="interaction_count", name="target"),
+        "declared_but_unused": unused,
+        "used_but_undeclared": ranked(undeclared, by="interaction_count", name="target"),
         "declared_by_hash_only": declarations.hash_only,
         "built_in_targets": declarations.built_in,
     }
     if not called:
-        return {**no_calls(evidence), **body}
-    return body if declarations.current else {**insufficient(NO_COMPOSITION), **body}
+        return lacking(body, no_calls(evidence))
+    return body if declarations.current else lacking(body, insufficient(NO_COMPOSITION))
 
 
 LENS = Lens(

@@ -81,7 +81,6 @@ def compute(
         left_out = archive["call_count"] if archive and lens.archive_note is None else 0
         evidence = Evidence(agent, query, window, rows, snapshots.get(agent.agent_id, []), left_out)
         return {
-            "state": "real",
             **lens.assemble(evidence),
             "archive": archive and _archive_note(lens, archive),
         }

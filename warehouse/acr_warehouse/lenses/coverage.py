@@ -4,7 +4,8 @@ from collections import Counter
 from collections.abc import Callable
 from typing import NamedTuple
 
-from acr_warehouse.lenses.definition import Body, Evidence, Lens, no_calls, ratio
+from acr_sdk.answers.setup import Coverage, CoverageRule, HostCoverage
+from acr_warehouse.lenses.definition import Evidence, Lens, lacking, no_calls, ratio
 from acr_warehouse.storage.engine import Row
 
 _ALL = "total_receipts"
@@ -82,12 +83,12 @@ RULES = (
 # fmt: on
 
 
-def assemble(evidence: Evidence) -> Body:
+def assemble(evidence: Evidence) -> Coverage:
     hosts = evidence.rows["coverage_signals"]
     counts = Counter(evidence.row("coverage_variety"))
     for host in hosts:
         counts.update({name: value for name, value in host.items() if name != "host"})
-    rules = [
+    rules: list[CoverageRule] = [
         {
             "signal": rule.signal,
             "rule": rule.rule,
@@ -99,7 +100,8 @@ def assemble(evidence: Evidence) -> Body:
         }
         for rule in RULES
     ]
-    body = {
+    body: Coverage = {
+        "state": "real",
         "signals": {
             **{name: counts[name] for name in _SIGNALS},
             "chain_coverage": ratio(counts["receipts_with_chain"], counts[_ALL]),
@@ -108,19 +110,18 @@ def assemble(evidence: Evidence) -> Body:
         "rules": rules,
         "by_host": [_host(row) for row in hosts],
     }
-    return body if hosts else {**no_calls(evidence), **body}
+    return body if hosts else lacking(body, no_calls(evidence))
 
 
-def _host(row: Row) -> Body:
+def _host(row: Row) -> HostCoverage:
     return {
         "host": row["host"],
-        _ALL: row[_ALL],
+        "total_receipts": row[_ALL],
         "measured_share": ratio(row["receipts_with_measured_duration"], row["tool_receipts"]),
         "timed_share": ratio(row["receipts_with_any_duration"], row["tool_receipts"]),
-        **{
-            f"{name}_share": ratio(row[f"receipts_with_{name}"], row[_ALL])
-            for name in ("known_outcome", "exact_time", "session")
-        },
+        "known_outcome_share": ratio(row["receipts_with_known_outcome"], row[_ALL]),
+        "exact_time_share": ratio(row["receipts_with_exact_time"], row[_ALL]),
+        "session_share": ratio(row["receipts_with_session"], row[_ALL]),
         "has_model_time": row["model_turns"] > 0,
     }
 

@@ -3,8 +3,9 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeVar, cast
 
+from acr_sdk.answers import F, Figures
 from acr_warehouse.catalog.agents import Agent
 from acr_warehouse.catalog.compositions import Snapshot
 from acr_warehouse.lenses.query import LensQuery, Window
@@ -13,7 +14,9 @@ from acr_warehouse.storage.engine import Row
 from acr_warehouse.storage.step import Table
 from acr_warehouse.storage.warehouse import Warehouse
 
+# An answer on its way out, when any lens's will do. Each lens assembles its own type, from `acr_sdk.answers`.
 Body = dict[str, Any]
+R = TypeVar("R", bound=Mapping[str, Any])
 # One week, so that the pipeline's work does not grow with an agent's history.
 STORED_SCOPE = "week"
 
@@ -50,7 +53,7 @@ class Lens:
     # may use $zone. Only the stored columns that they name are read.
     queries: tuple[str, ...]
     # Its answer is stored for an hour, so it must not depend on the time more finely than that.
-    assemble: Callable[[Evidence], Body]
+    assemble: Callable[[Evidence], Figures]
     default_scope: str = "day"
     # Whether Dagster precomputes it, for STORED_SCOPE.
     is_stored: bool = True
@@ -84,6 +87,11 @@ class Lens:
 def insufficient(action: str) -> Body:
     """The state of a lens that has too little to go on, with what would change that."""
     return {"state": "insufficient", "action": action}
+
+
+def lacking(figures: F, why: Body) -> F:
+    """The same figures, in the state that `insufficient` or `no_calls` gave."""
+    return cast(F, {**figures, **why})
 
 
 def no_calls(evidence: Evidence) -> Body:
@@ -133,7 +141,7 @@ def count(rows: Iterable[Row], column: str = "call_count") -> int:
     return sum(row[column] for row in rows)
 
 
-def ranked(items: Iterable[Body], *, by: str, name: str) -> list[Body]:
+def ranked(items: Iterable[R], *, by: str, name: str) -> list[R]:
     """Largest first, in an order that does not depend on the order of the rows."""
     return sorted(
         items, key=lambda item: (-(item[by] or 0), -item.get("interaction_count", 0), item[name] or "")

@@ -1,23 +1,33 @@
 """Failure registry: what fails, how, and what it costs."""
 
+from acr_sdk.answers.trouble import Failing, FailingOperation, FailingTarget, Failures
 from acr_sdk.targets import system_type
 from acr_warehouse.clock import iso
-from acr_warehouse.lenses.definition import Body, Evidence, Lens, count, grouped, ms, no_calls, ranked
+from acr_warehouse.lenses.definition import (
+    Evidence,
+    Lens,
+    count,
+    grouped,
+    lacking,
+    ms,
+    no_calls,
+    ranked,
+)
 from acr_warehouse.lenses.totals import Totals, failure_rate
 from acr_warehouse.storage.engine import Row
 
 _MOST_KINDS = 100
 
 
-def assemble(evidence: Evidence) -> Body:
+def assemble(evidence: Evidence) -> Failures:
     totals = Totals(evidence)
     medians = {row["target_system_id"]: row for row in evidence.rows["failure_latency"]}
-    failures = []
+    failures: list[FailingTarget] = []
     for target, kinds in grouped(evidence.rows["failure_kinds"], "target_system_id").items():
         calls, median = totals.targets[target], medians.get(target, {})
         of_operation = grouped(kinds, "operation")
-        operations = [
-            {"operation": row["operation"], **_counts(row), "error_codes": _counted(of_it, "error_code")}
+        operations: list[FailingOperation] = [
+            {"operation": row["operation"], **_counts(row, of_it)}
             for row in totals.by_target[target]
             if row["operation"] and (of_it := of_operation.get(row["operation"]))
         ]
@@ -25,9 +35,8 @@ def assemble(evidence: Evidence) -> Body:
             {
                 "target": target,
                 "target_type": system_type(target),
-                **_counts(calls),
+                **_counts(calls, kinds),
                 "statuses": _counted(kinds, "status"),
-                "error_codes": _counted(kinds, "error_code"),
                 "categories": _counted(kinds, "category"),
                 "median_duration_when_failed_ms": ms(median.get("median_ms")),
                 "gap_median_when_failed_ms": ms(median.get("gap_median_ms")),
@@ -35,7 +44,8 @@ def assemble(evidence: Evidence) -> Body:
                 "operations": ranked(operations, by="total_count", name="operation"),
             }
         )
-    body = {
+    body: Failures = {
+        "state": "real",
         "total_interactions": totals.whole["call_count"],
         "total_failures": totals.whole["failure_count"],
         "failure_rate": failure_rate(totals.whole),
@@ -43,11 +53,12 @@ def assemble(evidence: Evidence) -> Body:
         "distinct_failing_targets": len(failures),
         "failures": ranked(failures, by="total_count", name="target"),
     }
-    return body if totals.targets else {**no_calls(evidence), **body}
+    return body if totals.targets else lacking(body, no_calls(evidence))
 
 
-def _counts(calls: Row) -> Body:
+def _counts(calls: Row, kinds: list[Row]) -> Failing:
     return {
+        "error_codes": _counted(kinds, "error_code"),
         "total_count": calls["failure_count"],
         "interaction_count": calls["call_count"],
         "failure_rate": failure_rate(calls),

@@ -2,18 +2,20 @@
 
 from collections import Counter
 
+from acr_sdk.answers.setup import CompositionDelta, Profile
 from acr_warehouse.clock import DAY_MS, floor_hour, iso
 from acr_warehouse.lenses.declarations import OBSERVED, REPORTED, Declarations, targets_of
-from acr_warehouse.lenses.definition import Body, Evidence, Lens, no_calls
+from acr_warehouse.lenses.definition import Evidence, Lens, lacking, no_calls
 from acr_warehouse.lenses.totals import Totals
 
 
-def assemble(evidence: Evidence) -> Body:
+def assemble(evidence: Evidence) -> Profile:
     agent, totals, counts = evidence.agent, Totals(evidence), evidence.row("call_counts")
     declarations = Declarations(evidence.compositions, ())
     kinds = Counter(declared.component.kind for declared in declarations.by_target.values())
     kinds["skill"] += len(declarations.hash_only)
-    body = {
+    body: Profile = {
+        "state": "real",
         "provider_class": agent.provider_class,
         "operational_domain": agent.operational_domain,
         "composition_hash": agent.composition_hash,
@@ -32,10 +34,10 @@ def assemble(evidence: Evidence) -> Body:
         },
         "composition_delta": _delta(declarations),
     }
-    return body if totals.targets else {**no_calls(evidence), **body}
+    return body if totals.targets else lacking(body, no_calls(evidence))
 
 
-def _delta(declarations: Declarations) -> Body | None:
+def _delta(declarations: Declarations) -> CompositionDelta | None:
     """Where what the hook found and what the agent says differ."""
     observed, reported = ([s for s in declarations.current if s.source == of] for of in (OBSERVED, REPORTED))
     if not observed or not reported:

@@ -2,15 +2,16 @@
 
 import re
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 from acr_sdk import ids
+from acr_sdk.answers.calls import Log, LoggedCall
 from acr_sdk.targets import system_type
 from acr_sdk.vocabulary import CATEGORIES, OUTCOMES
 from acr_warehouse.clock import iso
 from acr_warehouse.errors import InvalidQueryError
 from acr_warehouse.lenses.comparison import enrich_receipts
-from acr_warehouse.lenses.definition import Body, Evidence, Lens, insufficient, ms, no_calls
+from acr_warehouse.lenses.definition import Evidence, Lens, insufficient, lacking, ms, no_calls
 from acr_warehouse.lenses.query import BOOLEANS, LensQuery, Window, one_of, with_filters
 from acr_warehouse.storage.engine import Row
 
@@ -54,30 +55,31 @@ def values(query: LensQuery, window: Window) -> dict[str, Any]:
     }
 
 
-def assemble(evidence: Evidence) -> Body:
+def assemble(evidence: Evidence) -> Log:
     rows, extra = evidence.rows["receipts_page"], evidence.query.extra
     match_count = rows[0]["match_count"] if rows else 0
     has_more = match_count > len(rows)
     receipts = [_receipt(evidence, row) for row in rows]
-    body = {
+    body: Log = {
+        "state": "real",
         "receipts": receipts,
         "match_count": match_count,
         "limit": evidence.query.limit or _PAGE_SIZE,
         "next_cursor": f"{rows[-1]['request_timestamp_ms']}.{rows[-1]['receipt_id']}" if has_more else None,
     }
     if "receipt_id" in extra:
-        body |= {"receipt": receipts[0] if receipts else None, "network_context": None, "baseline": None}
+        body.update({"receipt": receipts[0] if receipts else None, "network_context": None, "baseline": None})
     if rows:
         return body
     if "cursor" in extra or extra.get("anomaly") in ("true", "1"):
         dropped = "cursor" if "cursor" in extra else "anomaly"
-        return {**insufficient(f"No call matches. Drop `{dropped}`, or widen the scope."), **body}
-    return {**no_calls(evidence), **body}
+        return lacking(body, insufficient(f"No call matches. Drop `{dropped}`, or widen the scope."))
+    return lacking(body, no_calls(evidence))
 
 
-def _receipt(evidence: Evidence, row: Row) -> Body:
+def _receipt(evidence: Evidence, row: Row) -> LoggedCall:
     ended = row["response_timestamp_ms"]
-    return {
+    call = {
         **{name: row[name] for name in _AS_STORED},
         "target_system_type": system_type(row["target_system_id"]),
         "interaction_category": row["category"],
@@ -89,11 +91,11 @@ def _receipt(evidence: Evidence, row: Row) -> Body:
         "gap_ms": ms(row["gap_ms"]),
         "waiting_on_you_ms": ms(row["human_ms"]),
         "anomaly_flagged": bool(row["anomaly_flagged"]),
-        "emitter_agent_id": evidence.agent.agent_id,
         "emitter_provider_class": evidence.agent.provider_class,
         "emitter_composition_hash": row["composition_hash"],
         "created_at": iso(row["received_at_ms"]),
     }
+    return cast(LoggedCall, call)
 
 
 LENS = Lens(

@@ -2,9 +2,10 @@
 
 from collections import Counter
 
+from acr_sdk.answers.setup import Preference, Preferred
 from acr_warehouse.clock import iso
 from acr_warehouse.lenses.declarations import NO_COMPOSITION, Declarations
-from acr_warehouse.lenses.definition import Body, Evidence, Lens, count, insufficient, no_calls
+from acr_warehouse.lenses.definition import Evidence, Lens, count, insufficient, lacking, no_calls
 from acr_warehouse.lenses.totals import Totals
 from acr_warehouse.storage.engine import Row
 
@@ -12,7 +13,7 @@ CLASSES = ("bound_uncalled", "called_unbound", "bound_underused", "bound_active"
 _ACTIVE_CALLS = 3
 
 
-def assemble(evidence: Evidence) -> Body:
+def assemble(evidence: Evidence) -> Preference:
     called = Totals(evidence).targets
     declarations = Declarations(evidence.compositions, called)
     usage = [row for row in evidence.rows["usage_days"] if row["is_in_window"]]
@@ -28,7 +29,8 @@ def assemble(evidence: Evidence) -> Body:
     targets.sort(key=lambda t: (CLASSES.index(t["classification"]), -t["call_count"], t["target_system_id"]))
     classes = Counter(target["classification"] for target in targets)
     has_both_sources = len({snapshot.source for snapshot in declarations.current}) > 1
-    body = {
+    body: Preference = {
+        "state": "real",
         "summary": {
             "bound_targets": len(declarations.by_target),
             "called_targets": len(targets) - classes["bound_uncalled"],
@@ -41,11 +43,11 @@ def assemble(evidence: Evidence) -> Body:
         "built_in_targets": declarations.built_in,
     }
     if not called:
-        return {**no_calls(evidence), **body}
-    return body if declarations.current else {**insufficient(NO_COMPOSITION), **body}
+        return lacking(body, no_calls(evidence))
+    return body if declarations.current else lacking(body, insufficient(NO_COMPOSITION))
 
 
-def _target(name: str, calls: list[Row], sources: list[str], is_conclusive: bool) -> Body:
+def _target(name: str, calls: list[Row], sources: list[str], is_conclusive: bool) -> Preferred:
     call_count = count(calls)
     if not sources:
         classification = "called_unbound"

@@ -1,22 +1,24 @@
 """Sessions: each one's calls, failures and split of time."""
 
+from acr_sdk.answers.calls import Session, Sessions, TopSink
 from acr_warehouse.clock import iso
-from acr_warehouse.lenses.definition import Body, Evidence, Lens, ms, no_calls
+from acr_warehouse.lenses.definition import Evidence, Lens, lacking, ms, no_calls
 from acr_warehouse.lenses.friction.overall import waiting_percentage
 from acr_warehouse.storage.engine import Row
 
 
-def assemble(evidence: Evidence) -> Body:
+def assemble(evidence: Evidence) -> Sessions:
     rows = evidence.rows["session_list"]
-    body = {
+    body: Sessions = {
+        "state": "real",
         "session_count": sum(row["session_id"] is not None for row in rows),
         "sessions": [_session(row) for row in rows],
     }
-    return body if rows else {**no_calls(evidence), **body}
+    return body if rows else lacking(body, no_calls(evidence))
 
 
-def _session(row: Row) -> Body:
-    sink = row["sink_target"] and {
+def _session(row: Row) -> Session:
+    sink: TopSink | None = row["sink_target"] and {
         "target": row["sink_target"],
         "operation": row["sink_operation"],
         "total_duration_ms": ms(row["sink_ms"]),
@@ -24,7 +26,10 @@ def _session(row: Row) -> Body:
     }
     tools_ms = ms(row["tools_ms"]) if sink else None
     return {
-        **{name: row[name] for name in ("session_id", "host", "project", "label")},
+        "session_id": row["session_id"],
+        "host": row["host"],
+        "project": row["project"],
+        "label": row["label"],
         "started_at": iso(row["started_ms"]),
         "ended_at": iso(row["ended_ms"]),
         "interaction_count": row["call_count"],

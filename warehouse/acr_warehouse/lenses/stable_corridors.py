@@ -2,8 +2,9 @@
 
 import polars as pl
 
+from acr_sdk.answers.setup import Corridor, Corridors
 from acr_sdk.targets import system_type
-from acr_warehouse.lenses.definition import Body, Evidence, Lens, insufficient, ms, no_calls
+from acr_warehouse.lenses.definition import Evidence, Lens, insufficient, lacking, ms, no_calls
 from acr_warehouse.rollups.schemas import Column, receipt_columns
 from acr_warehouse.storage.engine import Row
 from acr_warehouse.storage.step import Table
@@ -29,11 +30,12 @@ TABLE = Table(
 )
 
 
-def assemble(evidence: Evidence) -> Body:
+def assemble(evidence: Evidence) -> Corridors:
     candidates = evidence.rows[TABLE.name]
     stable = [row for row in candidates if row["is_stable"]]
     matches = [_corridor(row) for row in stable if row["operation"] is None]
-    body = {
+    body: Corridors = {
+        "state": "real",
         "filter_applied": {
             "min_receipts": _LEAST_MEASURED,
             "failure_count": 0,
@@ -56,14 +58,16 @@ def assemble(evidence: Evidence) -> Body:
         f"No target has {_LEAST_MEASURED} measured calls in this window. Widen the scope, or capture with "
         "hooks or the proxy: transcripts rarely hold a measured duration."
     )
-    return {**(too_few if evidence.rows["totals"] else no_calls(evidence)), **body}
+    return lacking(body, too_few if evidence.rows["totals"] else no_calls(evidence))
 
 
-def _corridor(row: Row) -> Body:
+def _corridor(row: Row) -> Corridor:
     return {
         "target": row["target_system_id"],
         "target_type": system_type(row["target_system_id"]),
-        **{name: row[name] for name in ("interaction_count", "failure_count", "anomaly_count")},
+        "interaction_count": row["interaction_count"],
+        "failure_count": row["failure_count"],
+        "anomaly_count": row["anomaly_count"],
         "median_duration_ms": ms(row["median_duration_ms"]),
         "stddev_duration_ms": ms(row["stddev_duration_ms"]),
         "coefficient_of_variation": row["coefficient_of_variation"],

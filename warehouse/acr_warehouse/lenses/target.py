@@ -1,17 +1,17 @@
 """Target: one target's durations, days, operations and failures."""
 
+from acr_sdk.answers.calls import FailureKind, Step, Target, TargetDay
 from acr_sdk.targets import system_type
 from acr_warehouse.clock import iso
 from acr_warehouse.lenses.activity import day_figures
 from acr_warehouse.lenses.comparison import enrich_target
-from acr_warehouse.lenses.definition import Body, Evidence, Lens, count, ms, no_calls
+from acr_warehouse.lenses.definition import Evidence, Lens, count, lacking, ms, no_calls
 from acr_warehouse.lenses.query import LensQuery, with_filters
 from acr_warehouse.lenses.totals import Totals
 from acr_warehouse.rollups.reading import History
 from acr_warehouse.storage.engine import Row
 
 _TARGET = "target_system_id"
-_DAY_TIMES = ("median_duration_ms", "p95_duration_ms", "gap_median_ms")
 
 
 def focus(query: LensQuery, history: History) -> dict[str, str]:
@@ -20,32 +20,40 @@ def focus(query: LensQuery, history: History) -> dict[str, str]:
     return {_TARGET: target} if target else {}
 
 
-def assemble(evidence: Evidence) -> Body:
+def assemble(evidence: Evidence) -> Target:
     totals, target = Totals(evidence), evidence.query.filters.get(_TARGET)
     times = {row["day"]: row for row in evidence.rows["target_days"]}
     is_called = target in totals.targets
-    body = {
+    body: Target = {
+        "state": "real",
         "target": target,
         "target_type": target and system_type(target),
         "summary": totals.sink(target) if target and is_called else None,
         "operations": totals.operation_sinks(target) if target else [],
         "distribution": _distribution(evidence.rows["target_distribution"]),
-        "days": [
-            {**day_figures(row), **{name: ms(times.get(row["day"], {}).get(name)) for name in _DAY_TIMES}}
-            for row in evidence.rows["activity_days"]
-        ],
+        "days": [_day(row, times.get(row["day"], {})) for row in evidence.rows["activity_days"]],
         "failures": _failures(evidence.rows["failure_kinds"]),
     }
-    return body if is_called else {**no_calls(evidence), **body}
+    return body if is_called else lacking(body, no_calls(evidence))
 
 
-def _distribution(rows: list[Row]) -> list[Body]:
+def _day(row: Row, times: Row) -> TargetDay:
+    return {
+        **day_figures(row),
+        "median_duration_ms": ms(times.get("median_duration_ms")),
+        "p95_duration_ms": ms(times.get("p95_duration_ms")),
+        "gap_median_ms": ms(times.get("gap_median_ms")),
+    }
+
+
+def _distribution(rows: list[Row]) -> list[Step]:
     steps = {row["step"]: row for row in rows}
     return [
         {
             "from_ms": _start_of(step),
             "to_ms": _start_of(step + 1),
-            **{name: steps.get(step, {}).get(name, 0) for name in ("measured_count", "gap_count")},
+            "measured_count": steps.get(step, {}).get("measured_count", 0),
+            "gap_count": steps.get(step, {}).get("gap_count", 0),
         }
         for step in range(min(steps, default=0), max(steps, default=-1) + 1)
     ]
@@ -56,18 +64,20 @@ def _start_of(step: int) -> int:
     return int((1, 2, 5)[place] * 10**decade) if step else 0
 
 
-def _failures(kinds: list[Row]) -> list[Body]:
+def _failures(kinds: list[Row]) -> list[FailureKind]:
     names = ("operation", "status", "error_code")
     alike: dict[tuple[str | None, ...], list[Row]] = {}
     for row in kinds:
         alike.setdefault(tuple(row[name] for name in names), []).append(row)
     return [
         {
-            **dict(zip(names, key, strict=True)),
+            "operation": rows[0]["operation"],
+            "status": rows[0]["status"],
+            "error_code": rows[0]["error_code"],
             "count": count(rows),
             "last_failed_at": iso(max(row["last_call_ms"] for row in rows)),
         }
-        for key, rows in sorted(alike.items(), key=lambda item: (-count(item[1]), [v or "" for v in item[0]]))
+        for _, rows in sorted(alike.items(), key=lambda item: (-count(item[1]), [v or "" for v in item[0]]))
     ]
 
 

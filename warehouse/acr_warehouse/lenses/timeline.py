@@ -1,6 +1,7 @@
 """Timeline: one session's calls and turns in order. Rows are arrays, since a session can have thousands."""
 
-from acr_warehouse.lenses.definition import Body, Evidence, Lens, ms, no_calls
+from acr_sdk.answers.calls import Timeline
+from acr_warehouse.lenses.definition import Evidence, Lens, lacking, ms, no_calls
 from acr_warehouse.lenses.query import MAX_LIMIT
 from acr_warehouse.storage.engine import Row
 
@@ -13,7 +14,7 @@ _TIMES = tuple(name for name in CALL_FIELDS[1:] if name.endswith("_ms"))
 TURN_FIELDS = ("offset_ms", "span_ms", "lane", "tokens_used")
 
 
-def assemble(evidence: Evidence) -> Body:
+def assemble(evidence: Evidence) -> Timeline:
     spans = evidence.rows["timeline_spans"]
     calls = [row for row in spans if not row["is_turn"]]
     call_count = calls[0]["span_count"] if calls else 0
@@ -30,7 +31,8 @@ def assemble(evidence: Evidence) -> Body:
         return {**row, **times, "offset_ms": offset_ms, "lane": lanes[row["subagent_id"]]}
 
     rows = [placed(row) for row in spans]
-    body = {
+    body: Timeline = {
+        "state": "real",
         "started_at_ms": start_ms,
         "span_ms": ms(max((row["offset_ms"] + (row["span_ms"] or 0) for row in rows), default=None)),
         "call_count": call_count,
@@ -41,7 +43,7 @@ def assemble(evidence: Evidence) -> Body:
         "turn_fields": list(TURN_FIELDS),
         "turns": [[row[name] for name in TURN_FIELDS] for row in rows if row["is_turn"]],
     }
-    return body if calls else {**no_calls(evidence), **body}
+    return body if calls else lacking(body, no_calls(evidence))
 
 
 LENS = Lens(

@@ -1,7 +1,8 @@
 """Reads the rows of `totals.sql` and `latency.sql`, which most lenses share."""
 
+from acr_sdk.answers.friction import OperationSink, TargetTimings, Timings
 from acr_sdk.targets import system_type
-from acr_warehouse.lenses.definition import Body, Evidence, grouped, ms, ranked, ratio, total
+from acr_warehouse.lenses.definition import Evidence, grouped, ms, ranked, ratio, total
 from acr_warehouse.storage.engine import Row
 
 _UNTIMED = (None, None)
@@ -17,10 +18,10 @@ class Totals:
         self.whole: Row = levels["agent"][0] if self.targets else _NoCalls()
         self._latency = {_key(row): row for row in evidence.rows.get("latency", ())}
 
-    def sink(self, target: str) -> Body:
+    def sink(self, target: str) -> TargetTimings:
         """A target's figures. Time on the user or in a subagent is not the target's."""
         row = self.targets[target]
-        return {
+        return {  # type: ignore[typeddict-item]  # mypy wants the keys that the network adds later.
             "target_system_id": target,
             "target_system_type": system_type(target),
             **self._figures(row),
@@ -30,9 +31,9 @@ class Totals:
             "wasted_tokens": row["wasted_tokens"],
         }
 
-    def operation_sinks(self, target: str) -> list[Body]:
+    def operation_sinks(self, target: str) -> list[OperationSink]:
         named = (row for row in self.by_target[target] if row["operation"] is not None)
-        sinks = ({"operation": row["operation"], **self._figures(row)} for row in named)
+        sinks: list[OperationSink] = [{"operation": row["operation"], **self._figures(row)} for row in named]
         return ranked(sinks, by="wall_ms", name="operation")
 
     def at_most_its_time(self, target: str, operation: str | None, saving_ms: float | None) -> float | None:
@@ -40,7 +41,7 @@ class Totals:
         owned = total(row["wall_ms"] for row in self.by_target[target] if row["operation"] == operation)
         return None if saving_ms is None else min(saving_ms, owned or 0)
 
-    def _figures(self, row: Row) -> Body:
+    def _figures(self, row: Row) -> Timings:
         latency = self._latency.get(_key(row), {})
         median, p95 = latency.get("measured") or _UNTIMED
         gap_median, gap_p95 = latency.get("gaps") or _UNTIMED

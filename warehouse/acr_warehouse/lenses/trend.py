@@ -2,11 +2,12 @@
 
 from collections import defaultdict
 
+from acr_sdk.answers.trouble import Compared, ComparedOperation, ComparedTarget, PeriodFigures, Trend
 from acr_warehouse.catalog.agents import Agent
 from acr_warehouse.clock import iso
 from acr_warehouse.lenses import changes
 from acr_warehouse.lenses.changes import Comparison, Key
-from acr_warehouse.lenses.definition import Body, Evidence, Lens, insufficient, ms, no_calls, ratio
+from acr_warehouse.lenses.definition import Body, Evidence, Lens, insufficient, lacking, ms, no_calls, ratio
 from acr_warehouse.lenses.query import Window, compared_periods
 from acr_warehouse.lenses.totals import failure_rate
 from acr_warehouse.storage.engine import Row
@@ -16,7 +17,7 @@ _LEAST_LISTED = 5
 _WHOLE: Key = ("agent", None, None)
 
 
-def assemble(evidence: Evidence) -> Body:
+def assemble(evidence: Evidence) -> Trend:
     comparison, window = Comparison(evidence, "period"), evidence.window
     found = comparison.changes()
     verdicts = {
@@ -25,10 +26,10 @@ def assemble(evidence: Evidence) -> Body:
     changed = {change["target"] for change in found}
     listed = [key for key, row in comparison.after.items() if row["call_count"] >= _LEAST_LISTED]
     listed.sort(key=lambda key: (-comparison.after[key]["call_count"], key[1] or "", key[2] or ""))
-    operations: dict[str | None, list[Body]] = defaultdict(list)
+    operations: dict[str | None, list[ComparedOperation]] = defaultdict(list)
     for key in listed:
         _, target, operation = key
-        if operation is not None:
+        if target and operation is not None:
             operations[target].append(
                 {
                     "operation": operation,
@@ -37,7 +38,7 @@ def assemble(evidence: Evidence) -> Body:
                     "failure_change": verdicts.get((target, operation, "failure_rate")),
                 }
             )
-    targets = [
+    targets: list[ComparedTarget] = [
         {
             "target": key[1],
             **_both(comparison, key),
@@ -45,11 +46,12 @@ def assemble(evidence: Evidence) -> Body:
             "operations": operations[key[1]],
         }
         for key in listed
-        if key[0] == "target"
+        if key[0] == "target" and key[1]
     ]
     previous_ms, current_ms = compared_periods(window)
     current, previous = comparison.after.get(_WHOLE), comparison.before.get(_WHOLE)
-    body = {
+    body: Trend = {
+        "state": "real",
         "current_period": {"start": iso(current_ms), "end": iso(window.end_ms)},
         "comparison_period": {"start": iso(previous_ms), "end": iso(current_ms)},
         "inclusion_rules": {
@@ -58,8 +60,8 @@ def assemble(evidence: Evidence) -> Body:
             "requires_duration_ms": False,
         },
         "summary": {
-            "current": current and _figures(current),
-            "previous": previous and _figures(previous),
+            "current": _figures(current) if current else None,
+            "previous": _figures(previous) if previous else None,
             "compared_count": comparison.compared_count,
             "changed_count": len(changed),
         },
@@ -69,11 +71,11 @@ def assemble(evidence: Evidence) -> Body:
     if current and previous:
         return body
     if not current and (evidence.query.filters or window.session_id):
-        return {**no_calls(evidence), **body}
+        return lacking(body, no_calls(evidence))
     empty = "last 7 days" if window.start_ms is None else "current period"
     empty = "period before this one" if current else empty
     action = f"No calls in the {empty}. Come back later, or choose a period with since and until."
-    return {**insufficient(action), **body}
+    return lacking(body, insufficient(action))
 
 
 def end_now(warehouse: Warehouse, agent: Agent, window: Window, body: Body) -> None:
@@ -81,20 +83,22 @@ def end_now(warehouse: Warehouse, agent: Agent, window: Window, body: Body) -> N
     body["current_period"]["end"] = iso(window.end_ms or window.now_ms)
 
 
-def _both(comparison: Comparison, key: Key) -> Body:
+def _both(comparison: Comparison, key: Key) -> Compared:
     current, before = _figures(comparison.after[key]), comparison.before.get(key)
-    previous = _figures(before) if before and before["call_count"] >= _LEAST_LISTED else {}
-    old_ms, old_rate = previous.get("median_duration_ms"), previous.get("failure_rate")
+    previous = _figures(before) if before and before["call_count"] >= _LEAST_LISTED else None
+    old_ms, old_rate = (
+        (previous["median_duration_ms"], previous["failure_rate"]) if previous else (None, None)
+    )
     new_ms, new_rate = current["median_duration_ms"], current["failure_rate"]
     return {
         "current": current,
-        "previous": previous or None,
+        "previous": previous,
         "latency_change_ratio": None if new_ms is None or old_ms is None else ratio(new_ms - old_ms, old_ms),
         "failure_rate_delta": None if new_rate is None or old_rate is None else round(new_rate - old_rate, 6),
     }
 
 
-def _figures(row: Row) -> Body:
+def _figures(row: Row) -> PeriodFigures:
     return {
         "receipt_count": row["call_count"],
         "measured_count": row["measured_count"],

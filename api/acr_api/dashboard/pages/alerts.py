@@ -11,8 +11,8 @@ from acr_sdk.answers.alerts import SavedWatch
 from acr_sdk.present.alerts import notifications as inbox
 from acr_sdk.present.alerts import watches as watching
 from acr_sdk.present.blocks import Link
-from acr_warehouse.catalog.notifications import list_notifications, mark_read
-from acr_warehouse.catalog.watches import CONDITIONS, METRICS, disable_watch, list_watches, set_watch
+from acr_warehouse.catalog.alerts.notifications import list_notifications, mark_read
+from acr_warehouse.catalog.alerts.watches import CONDITIONS, METRICS, disable_watch, list_watches, set_watch
 from acr_warehouse.lenses.query import MAX_LIMIT, number_between, one_of
 
 _LENS_OF_METRIC = {metric: lens for lens, metrics in METRICS.items() for metric in metrics}

@@ -9,8 +9,8 @@ from acr_sdk.formatting import counted, number, percent
 from acr_sdk.present import words
 from acr_sdk.present.blocks import Figure, Headline, Note
 from acr_sdk.present.tables import Column, Table, local_time
-from acr_warehouse.fleet_summary import DAYS
 from acr_warehouse.lenses.definition import Body
+from acr_warehouse.queries.fleet_summary import DAYS
 
 _QUIET = [
     Column("Agent", "name"),

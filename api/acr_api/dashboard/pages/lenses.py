@@ -14,7 +14,7 @@ from acr_sdk.present.calls import advice
 from acr_sdk.present.tables import local_moment, local_time
 from acr_warehouse.clock import DAY_MS, floor_hour, to_ms
 from acr_warehouse.lenses.query import MAX_LIMIT
-from acr_warehouse.network.lookups import network_status
+from acr_warehouse.network.public.lookups import network_status
 
 _ADVICE_SHOWN, _RECEIPTS_SHOWN = 3, 15
 _ONE_WEEK = "This needs calls in two weeks running. It fills in as you use your agent."

@@ -1,9 +1,12 @@
 """Advice: what to change, each with its evidence and the time it would have saved."""
 
+from typing import cast
+
+from acr_sdk.answers.trouble import Advice, Suggestion, Unchecked
 from acr_warehouse.lenses import changes
 from acr_warehouse.lenses.advice import approvals, failing, slowdowns, unused
 from acr_warehouse.lenses.advice.item import Item, NotChecked
-from acr_warehouse.lenses.definition import Body, Evidence, Lens, ms, no_calls
+from acr_warehouse.lenses.definition import Evidence, Lens, lacking, ms, no_calls
 from acr_warehouse.lenses.totals import Totals
 
 # Each kind of advice, in the order that settles a tie.
@@ -16,23 +19,25 @@ KINDS = {
 }
 
 
-def assemble(evidence: Evidence) -> Body:
+def assemble(evidence: Evidence) -> Advice:
     totals = Totals(evidence)
     if not totals.targets:
-        return {**no_calls(evidence), "advice_count": 0, "advice": [], "not_checked": []}
-    advice: list[Body] = []
-    not_checked = []
+        empty: Advice = {"state": "real", "advice_count": 0, "advice": [], "not_checked": []}
+        return lacking(empty, no_calls(evidence))
+    advice: list[Suggestion] = []
+    not_checked: list[Unchecked] = []
     for kind, find in KINDS.items():
         found = list(find(evidence, totals))
         items = sorted((item for item in found if isinstance(item, Item)), key=lambda item: item.title)
         advice += [
-            {"kind": kind, **item._asdict(), "time_saved_ms": ms(item.time_saved_ms)} for item in items
+            cast(Suggestion, {"kind": kind, **item._asdict(), "time_saved_ms": ms(item.time_saved_ms)})
+            for item in items
         ]
         not_checked += [
             {"kind": kind, "reason": note.reason} for note in found if isinstance(note, NotChecked)
         ]
     advice.sort(key=lambda item: -(item["time_saved_ms"] or 0))
-    return {"advice_count": len(advice), "advice": advice, "not_checked": not_checked}
+    return {"state": "real", "advice_count": len(advice), "advice": advice, "not_checked": not_checked}
 
 
 LENS = Lens(

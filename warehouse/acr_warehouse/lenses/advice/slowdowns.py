@@ -1,11 +1,12 @@
 """Advice on what changed: since the period before, and since the composition did."""
 
+from acr_sdk.answers.trouble import Change
 from acr_sdk.formatting import counted, duration, percent
 from acr_warehouse.clock import iso, to_datetime
 from acr_warehouse.lenses.advice.item import Findings, Item, NotChecked, call_name, some_of
 from acr_warehouse.lenses.changes import LEAST_CALLS, WORSE, Comparison
 from acr_warehouse.lenses.declarations import latest_change
-from acr_warehouse.lenses.definition import Body, Evidence, total
+from acr_warehouse.lenses.definition import Evidence, total
 from acr_warehouse.lenses.totals import Totals
 
 _LEAST_LOSS_MS = 1000
@@ -34,7 +35,7 @@ def slower_operations(evidence: Evidence, totals: Totals) -> Findings:
                     if is_local
                     else "See in the friction lens whether the network is as slow; if not, check your set-up."
                 ),
-                figures=change,
+                figures=dict(change),
                 target=change["target"],
                 operation=change["operation"],
                 time_saved_ms=lost_ms,
@@ -82,7 +83,7 @@ def composition_change(evidence: Evidence, totals: Totals) -> Findings:
     )
 
 
-def _lost_ms(change: Body, totals: Totals) -> float | None:
+def _lost_ms(change: Change, totals: Totals) -> float | None:
     """What the later calls took beyond the earlier median, had each been a median one."""
     if change["verdict"] != "slower":
         return None
@@ -90,11 +91,11 @@ def _lost_ms(change: Body, totals: Totals) -> float | None:
     return totals.at_most_its_time(change["target"], change["operation"], lost_ms)
 
 
-def _headline(change: Body) -> str:
+def _headline(change: Change) -> str:
     return f"{call_name(change['target'], change['operation'])} {_VERDICTS[change['verdict']]}"
 
 
-def _detail(change: Body) -> str:
+def _detail(change: Change) -> str:
     counts = f"{change['before_count']:,} and {change['after_count']:,} calls"
     if change["metric"] == "latency":
         return (

@@ -1,28 +1,37 @@
 """Friction: where an agent's time goes, and what fails."""
 
+from acr_sdk.answers.friction import Friction
 from acr_warehouse.lenses.comparison import enrich_friction
-from acr_warehouse.lenses.definition import Body, Evidence, Lens, no_calls
+from acr_warehouse.lenses.definition import Evidence, Lens, lacking, no_calls
 from acr_warehouse.lenses.friction import overall, overhead, sinks
 from acr_warehouse.lenses.totals import Totals
 
 
-def assemble(evidence: Evidence) -> Body:
+def assemble(evidence: Evidence) -> Friction:
     totals, time = Totals(evidence), evidence.row("friction_time")
-    body = {
+    origins, facets = evidence.rows["call_origins"], evidence.rows["friction_facets"]
+    body: Friction = {
+        "state": "real",
         "summary": overall.summary(totals, time),
         "time_split": overall.time_split(totals.whole, time),
         "waiting_on_you": overall.waiting_on_you(totals.whole),
         "top_targets": sinks.top_targets(totals),
         "delegation": sinks.delegation(totals),
         "by_error_code": sinks.by_error_code(evidence.rows["failure_kinds"]),
-        **sinks.breakdowns(evidence.rows["call_origins"], evidence.rows["friction_facets"]),
+        "by_category": sinks.breakdown(origins, "category"),
+        "by_source": sinks.breakdown(origins, "source"),
+        "by_transport": sinks.breakdown(facets, "transport_type", "transport"),
+        "by_activity_class": sinks.breakdown(facets, "activity_class"),
+        "by_target_type": sinks.breakdown(facets, "target_type"),
+        "by_interaction_purpose": sinks.breakdown(facets, "interaction_purpose"),
         "retry_overhead": overhead.retries(
-            totals, evidence.rows["inferred_retries"], has_single_calls=bool(evidence.rows["friction_facets"])
+            totals, evidence.rows["inferred_retries"], has_single_calls=bool(facets)
         ),
         "chain_analysis": overhead.chains(evidence.rows["friction_chains"]),
+        "not_available": {},
     }
     body["not_available"] = overall.reasons_for_nulls(body)
-    return body if totals.targets else {**no_calls(evidence), **body}
+    return body if totals.targets else lacking(body, no_calls(evidence))
 
 
 LENS = Lens(

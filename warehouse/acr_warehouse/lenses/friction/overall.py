@@ -1,5 +1,8 @@
 """Friction's figures for the whole window."""
 
+from typing import cast
+
+from acr_sdk.answers.friction import Friction, FrictionSummary, TimeSplit, Waits
 from acr_warehouse.clock import iso
 from acr_warehouse.lenses.definition import Body, ms, ratio, total
 from acr_warehouse.lenses.friction import overhead
@@ -18,7 +21,7 @@ _REASONS = {
 }
 
 
-def summary(totals: Totals, time: Row) -> Body:
+def summary(totals: Totals, time: Row) -> FrictionSummary:
     calls = totals.whole
     waited = ms(time["tools_ms"]) if calls["tool_ms"] is not None else None
     percentage = waiting_percentage(waited, time.get("active_ms"))
@@ -38,8 +41,6 @@ def summary(totals: Totals, time: Row) -> Body:
         "is_upper_bound": calls["gap_count"] > 0,
         "active_span_ms": ms(time.get("active_ms")),
         "friction_percentage": percentage,
-        # The existing hook's card reads the same percentage under this name.
-        "active_time_ratio": percentage,
         "queue_wait_ms": ms(calls["queue_wait_ms"]),
         "shadow_tax": overhead.shadow_tax(calls),
         "total_tokens_used": total([calls["tokens_used"], time.get("tokens_used")]),
@@ -53,21 +54,23 @@ def waiting_percentage(tools_ms: float | None, active_ms: float | None) -> float
     return None if share is None else round(100 * share, 4)
 
 
-def time_split(calls: Row, time: Row) -> Body:
+def time_split(calls: Row, time: Row) -> TimeSplit:
     """The parts add up to the whole: what cannot be seen is null, and lies in `unattributed`."""
     whole = time.get("total_ms")
-    parts = {
-        "tools": time["tools_ms"] if calls["tool_ms"] is not None else None,
-        "model": time["model_ms"] if time.get("turn_count") else None,
-        "waiting_on_you": time["waiting_on_you_ms"] if calls["human_ms"] is not None else None,
-    }
-    parts["unattributed"] = (
-        None if whole is None else max(0, whole - sum(part or 0 for part in parts.values()))
-    )
+    tools = time["tools_ms"] if calls["tool_ms"] is not None else None
+    model = time["model_ms"] if time.get("turn_count") else None
+    waiting = time["waiting_on_you_ms"] if calls["human_ms"] is not None else None
+    rest = None if whole is None else max(0, whole - sum(part or 0 for part in (tools, model, waiting)))
     return {
         "total_ms": ms(whole),
-        **{f"{name}_ms": ms(part) for name, part in parts.items()},
-        **{f"{name}_share": ratio(part, whole) for name, part in parts.items()},
+        "tools_ms": ms(tools),
+        "model_ms": ms(model),
+        "waiting_on_you_ms": ms(waiting),
+        "unattributed_ms": ms(rest),
+        "tools_share": ratio(tools, whole),
+        "model_share": ratio(model, whole),
+        "waiting_on_you_share": ratio(waiting, whole),
+        "unattributed_share": ratio(rest, whole),
         "host_overhead_ms": ms(time["overhead_ms"]) if calls["human_ms"] is not None else None,
         "away_ms": ms(time.get("away_ms")),
         "is_upper_bound": calls["gap_count"] > 0,
@@ -75,7 +78,7 @@ def time_split(calls: Row, time: Row) -> Body:
     }
 
 
-def waiting_on_you(calls: Row) -> Body:
+def waiting_on_you(calls: Row) -> Waits:
     """Why the agent waited on the user. The parts are disjoint, and add up to that wait."""
     before_tools, probable = calls["before_tools_ms"], calls["probable_approval_ms"]
     return {
@@ -86,7 +89,8 @@ def waiting_on_you(calls: Row) -> Body:
     }
 
 
-def reasons_for_nulls(body: Body) -> dict[str, str]:
+def reasons_for_nulls(figures: Friction) -> dict[str, str]:
+    body = cast(Body, figures)
     reasons = {name: reason for (part, name), reason in _REASONS.items() if body[part][name] is None}
     if body["chain_analysis"] is None:
         reasons["chain_analysis"] = "No two calls share a chain_id; only a caller can give one."

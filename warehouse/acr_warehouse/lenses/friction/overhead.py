@@ -1,6 +1,7 @@
 """Friction's hidden costs: failed calls, retries and queueing in chains."""
 
-from acr_warehouse.lenses.definition import Body, count, grouped, ms, ranked, ratio, total
+from acr_sdk.answers.friction import Chains, RetriedTarget, Retries, ShadowTax
+from acr_warehouse.lenses.definition import count, grouped, ms, ranked, ratio, total
 from acr_warehouse.lenses.totals import Totals
 from acr_warehouse.storage.engine import Row
 
@@ -9,22 +10,25 @@ _RETRY_WINDOW_SECONDS = 30
 _LISTED = 5
 
 
-def shadow_tax(calls: Row) -> Body:
+def shadow_tax(calls: Row) -> ShadowTax:
     spent = calls["wall_ms"]
-    parts = {
-        "failed_call_ms": ms(calls["failed_wall_ms"]) if calls["failure_count"] or spent is None else 0,
-        "retry_ms": ms(calls["success_retry_ms"]),
-        "chain_queue_ms": ms(calls["chain_queue_ms"]),
+    failed = ms(calls["failed_wall_ms"]) if calls["failure_count"] or spent is None else 0
+    retried, queued = ms(calls["success_retry_ms"]), ms(calls["chain_queue_ms"])
+    tax = total([failed, retried, queued])
+    return {
+        "failed_call_ms": failed,
+        "retry_ms": retried,
+        "chain_queue_ms": queued,
+        "total_ms": tax,
+        "percentage_of_wait": ratio(tax, spent),
     }
-    tax = total(parts.values())
-    return {**parts, "total_ms": tax, "percentage_of_wait": ratio(tax, spent)}
 
 
-def retries(totals: Totals, inferred: list[Row], *, has_single_calls: bool) -> Body:
+def retries(totals: Totals, inferred: list[Row], *, has_single_calls: bool) -> Retries:
     reported = [
         {**row, "wasted_ms": row["retry_ms"]} for row in totals.targets.values() if row["retry_count"]
     ]
-    targets = []
+    targets: list[RetriedTarget] = []
     for target, rows in grouped([*reported, *inferred], "target_system_id").items():
         times, wasted = count(rows, "retry_count"), total(row["wasted_ms"] for row in rows)
         targets.append(
@@ -48,7 +52,7 @@ def retries(totals: Totals, inferred: list[Row], *, has_single_calls: bool) -> B
     }
 
 
-def chains(patterns: list[Row]) -> Body | None:
+def chains(patterns: list[Row]) -> Chains | None:
     if not patterns:
         return None
     chain_count = count(patterns, "frequency")
@@ -60,9 +64,7 @@ def chains(patterns: list[Row]) -> Body | None:
         "total_chain_overhead_ms": total(row["queue_ms"] for row in patterns),
         "top_patterns": [
             {
-                # Existing clients read one name and existing servers sent the other.
                 "pattern": row["pattern"],
-                "chain_pattern": row["pattern"],
                 "frequency": row["frequency"],
                 "avg_overhead_ms": ms(ratio(row["queue_ms"], row["frequency"])),
             }
