@@ -21,10 +21,10 @@ class Totals:
     def sink(self, target: str) -> TargetTimings:
         """A target's figures. Time on the user or in a subagent is not the target's."""
         row = self.targets[target]
-        return {  # type: ignore[typeddict-item]  # mypy wants the keys that the network adds later.
+        return {
             "target_system_id": target,
             "target_system_type": system_type(target),
-            **self._figures(row),
+            **self._figures(row),  # type: ignore[typeddict-item]  # The network adds its keys later.
             "status_breakdown": {status: n for status, n in sorted(outcomes(row).items()) if n},
             "operation_count": sum(row["operation"] is not None for row in self.by_target[target]),
             "anomaly_count": row["anomaly_count"],
