@@ -6,7 +6,7 @@ from typing import Any
 from zoneinfo import ZoneInfo
 
 from acr_cli.terminal import is_coloured, plain
-from acr_hook.shipper import flush
+from acr_hook.shipping.shipper import flush
 from acr_sdk.connection import Connection
 from acr_sdk.errors import ACRError
 from acr_sdk.present import Body, Presenter, window

@@ -8,8 +8,16 @@ from rich.text import Text
 from acr_sdk.present.terminal import BAR_WIDTH, Grid, Paragraph, Span
 
 _STYLES = {
-    "strong": "bold", "quiet": "dim", "good": "green", "warn": "yellow", "bad": "red",
-    "tools": "blue", "model": "magenta", "human": "yellow", "failed": "red", "other": "bright_black",
+    "strong": "bold",
+    "quiet": "dim",
+    "good": "green",
+    "warn": "yellow",
+    "bad": "red",
+    "tools": "blue",
+    "model": "magenta",
+    "human": "yellow",
+    "failed": "red",
+    "other": "bright_black",
 }
 _INDENT = _GAP = 2
 _EIGHTHS = " ▏▎▍▌▋▊▉"

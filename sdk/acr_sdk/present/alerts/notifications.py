@@ -32,5 +32,12 @@ def listed(notifications: list[Notification], total: int = 0) -> Actions:
         {**n, "already": "acknowledged" if n["acknowledged"] else "read" * n["read"]} for n in notifications
     ]
     return Actions(
-        Table("notifications", _COLUMNS, words.by_severity(rows), _NONE, title="Notifications, worst first", total=total)
+        Table(
+            "notifications",
+            _COLUMNS,
+            words.by_severity(rows),
+            _NONE,
+            title="Notifications, worst first",
+            total=total,
+        )
     )

@@ -33,7 +33,13 @@ def present(body: CompensationReport) -> list[Block]:
     note = "A sequence that starts with a failure is inferred from the order of calls." if inferred else ""
     rows = list(map(_row, body["patterns"]))
     table = Table(
-        "patterns", _COLUMNS, rows, title="Sequences, commonest first", note=note, total=patterns, also=["is_inferred"]
+        "patterns",
+        _COLUMNS,
+        rows,
+        title="Sequences, commonest first",
+        note=note,
+        total=patterns,
+        also=["is_inferred"],
     )
     return [Headline(figures), table]
 

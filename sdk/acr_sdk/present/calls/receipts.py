@@ -49,6 +49,8 @@ def present(body: LogReport) -> list[Block]:
         for row in body["receipts"]
     ]
     note = words.gap_note(any(row["gap_ms"] is not None for row in body["receipts"]))
-    table = Table("receipts", _COLUMNS, rows, title="Receipts, newest first", note=note, total=body["match_count"])
+    table = Table(
+        "receipts", _COLUMNS, rows, title="Receipts, newest first", note=note, total=body["match_count"]
+    )
     headline = Headline([words.count("Matching calls", body["match_count"], "match_count")])
     return [headline, replace(table, cursor=body["next_cursor"])]

@@ -37,7 +37,9 @@ _COLUMNS = [
 def present(body: SessionsReport) -> list[Block]:
     # Calls without a session are a row too.
     total = body["session_count"] + sum(row["session_id"] is None for row in body["sessions"])
-    table = Table("sessions", _COLUMNS, list(map(_row, body["sessions"])), title="Sessions, newest first", total=total)
+    table = Table(
+        "sessions", _COLUMNS, list(map(_row, body["sessions"])), title="Sessions, newest first", total=total
+    )
     return [Headline([words.count("Sessions", body["session_count"], "session_count")]), table]
 
 
