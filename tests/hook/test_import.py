@@ -136,7 +136,7 @@ def test_tokens_count_once_for_each_message_and_the_model_gets_its_time():
     assert (body["time_split"]["model_ms"], body["time_split"]["tools_ms"]) == (3000, 2000)
 
 
-def test_the_transcripts_own_timings_are_measured_and_launches_stay_out():
+def test_the_transcripts_own_timings_are_measured_and_a_launch_is_instant():
     def progress(at, call_id, **data):
         return {"type": "progress", "timestamp": stamp(at), "parentToolUseID": call_id, "data": data}
 
@@ -155,7 +155,8 @@ def test_the_transcripts_own_timings_are_measured_and_launches_stay_out():
     spent = {
         name: (row["total_duration_ms"], row["is_upper_bound"]) for name, row in targets(friction()).items()
     }
-    assert spent == {"platform:fs-glob": (25, False), "mcp:db": (700, False), "platform:bash": (5000, False)}
+    # The launch adds the 2 s that an instant call may take, and not its 9 s.
+    assert spent == {"platform:fs-glob": (25, False), "mcp:db": (700, False), "platform:bash": (7000, True)}
 
 
 def test_a_result_before_its_call_and_a_relayed_subagent_call_count():

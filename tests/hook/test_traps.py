@@ -99,7 +99,8 @@ def claude_session(name, calls):
 
 def codex_session(name, calls):
     items = [(calls[0][1], "session_meta", {"id": name})]
-    for call_id, at in calls:
+    for letter, at in calls:
+        call_id = f"call_9fQ2xL7mT4bV8cZ1kR6nW3d{letter}"
         items.append((at, "response_item", {"type": "function_call", "name": "shell", "call_id": call_id}))
         items.append((at + 9, "response_item", {"type": "function_call_output", "call_id": call_id}))
     lines = [{"timestamp": stamp(at), "type": kind, "payload": payload} for at, kind, payload in items]
@@ -217,17 +218,18 @@ def test_someone_elses_hook_survives(home):
         assert listed[0] == theirs and len(listed) == entries
 
 
-def test_a_windows_path_survives_bash(home, tmp_path):
+def test_a_windows_path_with_a_space_runs(home, tmp_path):
     python = tmp_path / "C:" / "Users" / "A B" / "python.exe"
     python.parent.mkdir(parents=True)
     python.symlink_to(Path(sys.executable).resolve())
     entries = hook_entries(
         host_named("claude-code"), home, python=r"C:\Users\A B\python.exe", platform="win32"
     )
-    command = entries["PreToolUse"]["hooks"][0]["command"]
-    assert command.startswith("'C:/Users/A B/python.exe' ") and "\\" not in command
+    (handler,) = entries["PreToolUse"]["hooks"]
+    assert handler["command"] == "C:/Users/A B/python.exe"
     hold_shipper(home)
-    shell(f"cd {shlex.quote(str(tmp_path))}; {command}", event("PreToolUse", "a"))
+    payload = json.dumps(event("PreToolUse", "a")).encode()
+    subprocess.run([handler["command"], *handler["args"]], input=payload, cwd=tmp_path, check=True)
     assert len(segments(home)) == 1
 
 

@@ -23,7 +23,7 @@ def as_json(source: bytes) -> bytes:
 
 
 def comments(source: bytes) -> list[bytes]:
-    return [token.text or b"" for token in _tokens(source) if token.type == "comment"]
+    return [_text(source, token) for token in _tokens(source) if token.type == "comment"]
 
 
 def edited(source: bytes, wanted: dict[str, Any]) -> bytes:
@@ -37,7 +37,7 @@ def _edit_once(source: bytes, node: "Node", found: Any, wanted: Any) -> bytes:
     members = node.named_children
     if isinstance(found, dict):
         # Of two equal keys the last counts.
-        pairs = {json.loads(pair.named_children[0].text or b""): pair for pair in members}
+        pairs = {json.loads(_text(source, pair.named_children[0])): pair for pair in members}
         for key, value in found.items():
             if key not in wanted:
                 return _remove(source, pairs[key])
@@ -92,6 +92,10 @@ def _append(source: bytes, container: "Node", alone: object) -> bytes:
     return source[: last.end_byte] + comma + between + added + source[close:]
 
 
+def _text(source: bytes, node: "Node") -> bytes:
+    return source[node.start_byte : node.end_byte]
+
+
 def _newline(source: bytes) -> bytes:
     return b"\r\n" if b"\r\n" in source else b"\n"
 
@@ -110,4 +114,6 @@ def _parse(source: bytes) -> "Node":
     import tree_sitter_json
     from tree_sitter import Language, Parser
 
+    # The grammar has no plus sign in an exponent, which JSON allows.
+    source = re.sub(rb"(?<=\d[eE])\+", b"-", source)
     return Parser(Language(tree_sitter_json.language())).parse(source).root_node
