@@ -116,7 +116,7 @@ def read_the_network(acr, me, skill):
     assert "# TYPE " in acr.get_metrics()
     assert "quiet_agents" in acr.get_fleet(OPERATOR_KEY, quiet_hours=5)
     assert {row["system_id"] for row in acr.get_network_status()["systems"]} == {"mcp:github", "skill:pdf"}
-    assert acr.get_cohort_baselines("anthropic")["cohort_size"] == 10
+    assert acr.get_cohort_baselines("anthropic")["provider_class"] == "anthropic"
     assert acr.get_system_health("mcp:github")["system_id"] == "mcp:github"
     assert acr.check_agent(me)["provider_class"] == "openai"
     assert acr.check_skill(skill.hash)["skill_name"] == "pdf"

@@ -6,6 +6,7 @@ Needs the server's ACR_OPERATOR_KEY, unless the server is this home's own.
 import argparse
 import json
 import os
+import re
 from typing import Any
 
 from acr_cli.terminal import plain, table
@@ -50,8 +51,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     connection = Connection()
-    if "/" in arguments.subject or ("{}" in arguments.route and not arguments.subject.strip(".")):
-        raise ACRError(f"No member or agent can be called {arguments.subject!r}.")
+    if "{}" in arguments.route and not re.fullmatch(r"\w[\w.@+-]{0,63}", arguments.subject):
+        raise ACRError(
+            f"{arguments.subject!r} is no name. Use up to 64 letters, digits and _.@+-, with no spaces."
+        )
     path = f"/api/v1/operator/{arguments.route.format(segment(arguments.subject))}"
     reply = connection.public(arguments.method, path, key=_operator_key(connection))
     print(json.dumps(reply, indent=2) if arguments.json else "\n".join(_lines(arguments.action, reply)))

@@ -66,7 +66,8 @@ def cohort_baselines(warehouse: Warehouse, provider_class: str) -> Body:
         if row["provider_class"] == provider_class and row["operation"] is None
     ]
     built_at = tables.built_at_ms(schemas.POPULATION_BASELINES)
-    state = state_of(bool(rows), built_at, f"of {provider_class} use the same target")
+    subject = f"of {provider_class} use the same target, beside no others or at least {rules.FLOOR}"
+    state = state_of(bool(rows), built_at, subject)
     return {
         **state,
         **({} if rows else {"reason": state["action"]}),
