@@ -2,7 +2,6 @@
 
 import base64
 import hmac
-import os
 import time
 from contextlib import suppress
 from typing import Annotated
@@ -17,6 +16,7 @@ from acr_api.gate import BODY
 from acr_warehouse.catalog.agents import Agent, find_agent
 from acr_warehouse.catalog.keys import agent_of_key
 from acr_warehouse.errors import StorageError
+from acr_warehouse.settings import env
 
 # A replica may accept receipts for this long under a key that another replica revoked.
 _WRITER_MEMORY_SECONDS = 10
@@ -92,7 +92,7 @@ def _keyless_agent(request: Request, server: Server) -> Agent:
 
 
 def operator_key() -> str:
-    key = os.environ.get("ACR_OPERATOR_KEY", "").strip()
+    key = env.operator_key
     if len(key) < _SHORTEST_OPERATOR_KEY or not key.isascii():
         message = (
             "The operator's page and routes are off. To turn them on, start the server with "

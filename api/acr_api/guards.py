@@ -2,7 +2,6 @@
 
 import ipaddress
 import math
-import os
 import threading
 import time
 from collections.abc import Callable, Hashable
@@ -10,7 +9,7 @@ from dataclasses import dataclass, field
 
 from acr_api.errors import ApiError
 from acr_sdk.errors import ACRError
-from acr_warehouse.settings import whole_number
+from acr_warehouse.settings import env
 
 LOOPBACK_NAMES = frozenset({"127.0.0.1", "localhost", "::1"})
 _REFILL_SECONDS = 60
@@ -33,9 +32,7 @@ def guards_for(
 ) -> Guards:
     """The guards of a server on that address. Refuses one that would be open to others by mistake."""
     # A client holds the token of a fleet, and the server that it starts inherits its environment.
-    token = None if on_demand else os.environ.get("ACR_ENROLMENT_TOKEN", "").strip() or None
-    if token and not (token.isascii() and token.isprintable()):
-        raise ACRError("ACR_ENROLMENT_TOKEN travels in a header, so it must be printable ASCII.")
+    token = None if on_demand else env.enrolment_token or None
     is_local = is_loopback(host)
     if keyless and not is_local:
         raise ACRError(f"--keyless is only for a loopback address, and {host!r} is not one.")
@@ -44,17 +41,16 @@ def guards_for(
             f"Anyone who can reach {host!r} could register. Set ACR_ENROLMENT_TOKEN to a long random "
             "secret, or pass --open-network if that is what you want."
         )
-    named = {name.strip().lower() for name in os.environ.get("ACR_ALLOWED_HOSTS", "").split(",")} - {""}
+    named = {name.strip().lower() for name in env.allowed_hosts.split(",")} - {""}
     # Behind a proxy a loopback server is shared too. One that serves only its own machine limits nobody.
     is_shared = bool(not is_local or token or named)
+    requests, registrations = env.requests_per_minute, env.registrations_per_minute
     return Guards(
         allowed_hosts=LOOPBACK_NAMES | named | {host} if named or is_local else None,
         enrolment_token=token,
         is_keyless=keyless,
-        requests_per_minute=whole_number("ACR_REQUESTS_PER_MINUTE", 6000 if is_shared else 0, least=0),
-        registrations_per_minute=whole_number(
-            "ACR_REGISTRATIONS_PER_MINUTE", 300 if is_shared else 0, least=0
-        ),
+        requests_per_minute=6000 * is_shared if requests is None else requests,
+        registrations_per_minute=300 * is_shared if registrations is None else registrations,
     )
 
 

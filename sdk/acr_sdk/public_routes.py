@@ -1,12 +1,12 @@
 """The routes that are no one agent's: the network, the resolver, the skill catalog and operations."""
 
-import os
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Any, Unpack, cast
 
 from acr_sdk import results
 from acr_sdk.results import Json, Moment
+from acr_sdk.settings import env
 from acr_sdk.transport import segment
 
 
@@ -27,7 +27,7 @@ class PublicRoutes(ABC):
 
     def get_metrics(self, operator_key: str | None = None) -> str:
         """In Prometheus's text format. A team's server asks for the key, by default `ACR_OPERATOR_KEY`."""
-        key = operator_key or os.environ.get("ACR_OPERATOR_KEY")
+        key = operator_key or env.operator_key
         return bytes(self._public("GET", "/metrics", key=key)).decode()
 
     def get_fleet(self, operator_key: str, *, quiet_hours: int | None = None) -> Json:

@@ -5,7 +5,6 @@ Needs the server's ACR_OPERATOR_KEY, unless the server is this home's own.
 
 import argparse
 import json
-import os
 import re
 from typing import Any
 
@@ -14,6 +13,7 @@ from acr_sdk.connection import Connection
 from acr_sdk.errors import ACRError
 from acr_sdk.formatting import counted
 from acr_sdk.local_server import ensure_server
+from acr_sdk.settings import env
 from acr_sdk.transport import segment
 
 _MEMBER = ("MEMBER", "any label of letters, digits and _.@+-; only the operator sees it")
@@ -64,8 +64,8 @@ def run(arguments: argparse.Namespace) -> int:
 def _operator_key(connection: Connection) -> str:
     if connection.remote_url is None:
         return ensure_server(connection.home).proof("operator")
-    key = os.environ.get("ACR_OPERATOR_KEY", "").strip()
-    if not (key and key.isascii() and key.isprintable()):
+    key = env.operator_key
+    if not key:
         raise ACRError("Set ACR_OPERATOR_KEY to the key that the server was started with.")
     return key
 

@@ -3,7 +3,7 @@
 import re
 
 from acr_warehouse.clock import DAY_MS
-from acr_warehouse.settings import whole_number
+from acr_warehouse.settings import env
 
 # Nothing about a target is public until this many persistent agents use it.
 FLOOR = 5
@@ -28,7 +28,7 @@ def is_shared(target: str) -> bool:
 
 def persistent_days() -> int:
     """On how many UTC days of the last week a persistent agent must have been active."""
-    return min(whole_number("ACR_PERSISTENT_DAYS", 1), BASELINE_DAYS)
+    return min(env.persistent_days, BASELINE_DAYS)
 
 
 def is_signal(agent_count: int, interaction_count: int) -> bool:

@@ -1,6 +1,5 @@
 """Posts network signals to the operator's webhook, in the form that Slack's incoming webhooks take."""
 
-import os
 import time
 from http import HTTPStatus
 from typing import Any
@@ -14,7 +13,7 @@ from acr_warehouse.catalog.jobs.leases import lease
 from acr_warehouse.clock import DAY_MS, MINUTE_MS
 from acr_warehouse.network.signals.detection import Signal
 from acr_warehouse.network.signals.wording import Wording
-from acr_warehouse.settings import whole_number
+from acr_warehouse.settings import env
 from acr_warehouse.storage.publish import Outcome
 from acr_warehouse.storage.step import Run
 
@@ -35,7 +34,7 @@ def payload(signal: Signal, severity: str, wording: Wording) -> dict[str, Any]:
 def deliver(run: Run) -> Outcome:
     """Sends what is waiting. What cannot be sent is tried again by every run for a day."""
     catalog, outcome = run.warehouse.catalog, Outcome()
-    cooldown_ms = whole_number("ACR_WEBHOOK_COOLDOWN_MINUTES", 60, least=0) * MINUTE_MS
+    cooldown_ms = env.webhook_cooldown_minutes * MINUTE_MS
     if not is_configured():
         return outcome
     with lease(catalog, outbox.deliveries.name):
@@ -53,7 +52,7 @@ def deliver(run: Run) -> Outcome:
 
 
 def _url() -> str:
-    return os.environ.get("ACR_WEBHOOK_URL", "").strip()
+    return env.webhook_url
 
 
 def _post(body: dict[str, Any]) -> None:
