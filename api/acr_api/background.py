@@ -9,7 +9,7 @@ from acr_api.context import Server
 from acr_sdk.errors import ACRError
 from acr_sdk.local_server import spawn_detached
 from acr_warehouse.recovery.catalog_file import CatalogWatch
-from acr_warehouse.settings import whole_number
+from acr_warehouse.settings import env
 from acr_warehouse.steps.health import due_steps
 
 logger = logging.getLogger("acr")
@@ -21,9 +21,9 @@ _PAUSE_AFTER_FAILURE_SECONDS = 900
 
 def keep_house(server: Server) -> None:
     local, settings = server.options.local, server.warehouse.settings
-    idle_limit = whole_number("ACR_IDLE_SECONDS", 1800)
-    # 0 leaves the pipeline to somebody else: in a fleet, to Dagster's daemon.
-    check_every = whole_number("ACR_PIPELINE_CHECK_SECONDS", 0 if settings.database_url else 60, least=0)
+    idle_limit = env.idle_seconds
+    if (check_every := env.pipeline_check_seconds) is None:
+        check_every = 0 if settings.database_url else 60
     next_check = time.monotonic() + min(check_every, _FIRST_CHECK_SECONDS)
     while True:
         time.sleep(_TICK_SECONDS)

@@ -1,6 +1,5 @@
 """What Dagster loads: every asset, the jobs over them, and their schedules."""
 
-import os
 import warnings
 
 import dagster as dg
@@ -9,14 +8,14 @@ from acr_pipelines.assets import assets_of
 from acr_pipelines.history import killed_runs, run_history
 from acr_pipelines.jobs import STEPS, build_jobs, build_schedules
 from acr_pipelines.resources import warehouse_resource
-from acr_warehouse.settings import whole_number
+from acr_warehouse.settings import env
 
 
 def build_definitions(*, is_distributed: bool = False) -> dg.Definitions:
     """Distributed, Celery's workers do the work; otherwise the run's own process does."""
     # Backfill policies are marked beta, which every command would otherwise print.
     warnings.filterwarnings("ignore", category=dg.BetaWarning)
-    parts = whole_number("ACR_PIPELINE_PARTS", 4) if is_distributed else 1
+    parts = env.pipeline_parts if is_distributed else 1
     return dg.Definitions(
         assets=[*(assets_of(step, parts) for step in STEPS), run_history],
         jobs=build_jobs(),
@@ -51,4 +50,4 @@ def _celery() -> dg.ExecutorDefinition:
 
 @dg.definitions
 def defs() -> dg.Definitions:
-    return build_definitions(is_distributed=bool(os.environ.get("ACR_CELERY_BROKER_URL")))
+    return build_definitions(is_distributed=bool(env.celery_broker_url))

@@ -10,7 +10,7 @@ from dagster._core.storage.event_log import SqlEventLogStorage, schema
 from acr_pipelines.resources import RUN_LEASES
 from acr_warehouse.catalog.jobs.leases import take_abandoned
 from acr_warehouse.clock import now_ms, to_datetime
-from acr_warehouse.settings import whole_number
+from acr_warehouse.settings import env
 from acr_warehouse.steps.registry import STEPS
 from acr_warehouse.storage.warehouse import Warehouse
 
@@ -47,7 +47,7 @@ def prune_runs(instance: dg.DagsterInstance, warehouse: Warehouse) -> int:
     ours = instance.get_run_records(dg.RunsFilter(tags=RUN_TAG))
     old = [
         record.dagster_run.run_id
-        for record in ours[whole_number("ACR_RUNS_KEPT", 500 if warehouse.settings.database_url else 50) :]
+        for record in ours[env.runs_kept or (500 if warehouse.settings.database_url else 50) :]
         if record.dagster_run.status in _FINISHED or record.update_timestamp < abandoned_before
     ]
     for run_id in old:

@@ -3,15 +3,14 @@
 Nothing here may import Polars or DuckDB: Celery forks, and their threads would not survive it.
 """
 
-import os
-
 from dagster_celery.config import DEFAULT_CONFIG
 from dagster_celery.make_app import make_app
 from dagster_celery.tasks import create_task
 
 from acr_sdk.errors import ACRError
+from acr_warehouse.settings import env
 
-_BROKER_URL = os.environ.get("ACR_CELERY_BROKER_URL", "").strip()
+_BROKER_URL = env.celery_broker_url
 if not _BROKER_URL:
     raise ACRError("A worker needs ACR_CELERY_BROKER_URL, such as redis://host/0.")
 

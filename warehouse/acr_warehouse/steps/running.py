@@ -1,7 +1,6 @@
 """Runs a step over its shards, and leaves its heartbeat."""
 
 import json
-import os
 from collections.abc import Collection
 from concurrent.futures import ThreadPoolExecutor
 from datetime import date
@@ -13,7 +12,7 @@ from acr_warehouse.clock import now_ms
 from acr_warehouse.errors import StaleInputsError
 from acr_warehouse.recovery.repair import recovering
 from acr_warehouse.retention.believed_time import believed_now
-from acr_warehouse.settings import whole_number
+from acr_warehouse.settings import env
 from acr_warehouse.storage.publish import Outcome
 from acr_warehouse.storage.step import Run, Step
 from acr_warehouse.storage.warehouse import Warehouse
@@ -43,7 +42,7 @@ def run_step(
     runs = [Run(warehouse, now, shard, days, again, tables) for shard in shards if shard % parts == part]
     outcome = Outcome()
     # While one shard is in Python or waits for storage, another can use the engines.
-    threads = whole_number("ACR_PIPELINE_THREADS", min(2, os.cpu_count() or 1))
+    threads = env.pipeline_threads
     with ThreadPoolExecutor(threads, "shard") as pool:
         for done in pool.map(lambda run: recovering(warehouse, lambda: _until_current(step, run)), runs):
             outcome.add(done)
