@@ -25,7 +25,7 @@ from acr_sdk.local_server import LocalServer
 from acr_warehouse.errors import StorageError
 from acr_warehouse.recovery.catalog_file import put_aside_if_damaged
 from acr_warehouse.recovery.repair import reconciled
-from acr_warehouse.settings import Settings
+from acr_warehouse.settings import Settings, env
 from acr_warehouse.storage.warehouse import Warehouse
 
 # A server that is shutting down has stopped answering, but holds the lock a little longer.
@@ -43,6 +43,7 @@ def serve(
     """Blocks until stopped. An on-demand server also stops by itself when long idle."""
     logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(message)s")
     guards = guards_for(host, on_demand=on_demand, keyless=keyless, open_network=open_network)
+    env.check()
     settings = Settings.from_environment()
     running = local_server.find_server(settings.home)
     if running and running.is_on_demand and not on_demand:

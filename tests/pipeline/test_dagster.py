@@ -89,7 +89,7 @@ def test_a_failed_check_publishes_nothing_and_stops_what_follows(server, agent, 
     assert server.get("/health")["status"] == "degraded"
     assert agent.get("friction", scope="all")["summary"]["total_interactions"] == 2
     launch(server.warehouse.settings, PIPELINE, only=CORE)
-    assert server.get("/health")["status"] == "ok"
+    assert server.get("/health")["known_issues"] == []
 
 
 def test_old_runs_are_deleted_and_their_days_stay_marked(server, agent, instance, home, monkeypatch):

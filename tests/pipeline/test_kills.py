@@ -44,8 +44,8 @@ def test_killing_every_step_changes_no_table(home, tmp_path, monkeypatch):
                     at=then - age - n * MINUTE,
                     duration_ms=50 + n + number,
                     anomaly_flagged=n < 3,
-                    receipt_id=f"{age}-{n}",
-                    session_id=str(age),
+                    receipt_id=f"{number}-{age}-{n}",
+                    session_id=f"{number}-{age}",
                 )
                 for age in (HOUR, 2 * DAY, 100 * DAY, 101 * DAY)
                 for n in range(12)

@@ -2,14 +2,14 @@
 
 from acr_warehouse.catalog.files import CONDEMNED, files, in_chunks
 from acr_warehouse.clock import DAY_MS, MINUTE_MS, now_ms
-from acr_warehouse.settings import whole_number
+from acr_warehouse.settings import env
 from acr_warehouse.storage.warehouse import Warehouse
 
 
 def sweep_retired(warehouse: Warehouse, now: int, grace_minutes: int | None = None) -> int:
     """Deletes replaced files and dead jobs' drafts, once queries that listed them must have ended."""
     if grace_minutes is None:
-        grace_minutes = whole_number("ACR_GRACE_MINUTES", 30)
+        grace_minutes = env.grace_minutes
     is_due = files.c.retired_at_ms < now - grace_minutes * MINUTE_MS
     with warehouse.catalog.write() as connection:
         # What was retired under a clock that ran ahead would otherwise stay until that date.
