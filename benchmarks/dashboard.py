@@ -13,8 +13,8 @@ from typing import Any
 
 import psutil
 
+from acr_sdk.delivery.local_server import ensure_server
 from acr_sdk.links import link
-from acr_sdk.local_server import ensure_server
 from acr_warehouse.storage.warehouse import Warehouse
 from tests.support.browser import chromium, new_page
 from tests.support.environment import isolated_environment

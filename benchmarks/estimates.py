@@ -12,8 +12,8 @@ from pathlib import Path
 import polars as pl
 
 from acr_hook.shipping.importer import import_transcripts
-from acr_sdk import timing
-from acr_sdk.connection import Connection
+from acr_sdk.contracts import timing
+from acr_sdk.delivery.connection import Connection
 from acr_warehouse.queries.analyst import run_sql
 from acr_warehouse.receipts.moments import timed
 from tests.support.environment import isolated_environment

@@ -20,7 +20,8 @@ from pathlib import Path
 
 import psutil
 
-from acr_sdk import ids, signing
+from acr_sdk.contracts import ids
+from acr_sdk.delivery import signing
 from acr_warehouse.catalog import agents, keys
 from acr_warehouse.catalog.files import LANDING
 from acr_warehouse.storage.warehouse import Warehouse

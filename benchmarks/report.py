@@ -7,7 +7,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from acr_sdk.connection import Connection
+from acr_sdk.delivery.connection import Connection
 from acr_warehouse.receipts.landing import land
 from acr_warehouse.storage.warehouse import Warehouse
 from benchmarks.receipts import batches

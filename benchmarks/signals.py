@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 import polars as pl
 
-from acr_sdk import signing
+from acr_sdk.delivery import signing
 from acr_warehouse.catalog.agents import register_agent
 from acr_warehouse.catalog.alerts.notifications import notifications
 from acr_warehouse.catalog.compositions import save_composition

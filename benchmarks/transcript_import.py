@@ -16,8 +16,8 @@ from pathlib import Path
 
 import psutil
 
-from acr_sdk.connection import Connection
-from acr_sdk.local_server import ensure_server
+from acr_sdk.delivery.connection import Connection
+from acr_sdk.delivery.local_server import ensure_server
 from benchmarks.transcripts import write_session
 from tests.hook.support import closed_port
 from tests.support.environment import SCRIPTS, isolated_environment

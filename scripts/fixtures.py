@@ -17,9 +17,9 @@ from pathlib import Path
 from acr_hook.ledger.collect import collect
 from acr_hook.ledger.database import open_ledger
 from acr_sdk import ACRClient, __version__
-from acr_sdk.connection import Connection
-from acr_sdk.journal import Journal
-from acr_sdk.receipts import wire_receipt
+from acr_sdk.contracts.receipts import wire_receipt
+from acr_sdk.delivery.connection import Connection
+from acr_sdk.delivery.journal import Journal
 from tests.hook.support import call, hooked_call, run_import, transcript
 from tests.support.environment import ROOT, SCRIPTS, isolated_environment, run
 from tests.support.mcp_client import connected

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from PIL import Image
 
-from acr_sdk.local_server import stop_server
+from acr_sdk.delivery.local_server import stop_server
 from tests.support.browser import chromium, new_page
 from tests.support.environment import ROOT, acr, isolated_environment
 

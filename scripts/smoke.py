@@ -13,7 +13,7 @@ import tempfile
 from pathlib import Path
 
 from acr_sdk import ACRClient, ACRError
-from acr_sdk.local_server import stop_server
+from acr_sdk.delivery.local_server import stop_server
 
 _TARGET = "platform:acr-smoke-test"
 

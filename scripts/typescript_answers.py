@@ -6,7 +6,7 @@ from pathlib import Path
 
 from acr_api.responses import PREFIX, Schema, answer_schemas
 
-FILE = Path(__file__).parents[1] / "sdk/typescript/src/answers.ts"
+FILE = Path(__file__).parents[1] / "sdk/typescript/src/contracts/answers.ts"
 _HEAD = """// Generated from the Python SDK's `acr_sdk.answers` by `python -m scripts.typescript_answers`.
 // Null is "not measured", never zero. Answers may gain fields.
 """

@@ -6,8 +6,8 @@ import sys
 import time
 
 from acr_api.context import Server
+from acr_sdk.delivery.local_server import spawn_detached
 from acr_sdk.errors import ACRError
-from acr_sdk.local_server import spawn_detached
 from acr_warehouse.recovery.catalog_file import CatalogWatch
 from acr_warehouse.settings import env
 from acr_warehouse.steps.health import due_steps

@@ -13,7 +13,8 @@ from pydantic import BaseModel, Field
 
 from acr_api.context import Server
 from acr_api.errors import ApiError, invalid
-from acr_sdk import ids, signing
+from acr_sdk.contracts import ids
+from acr_sdk.delivery import signing
 from acr_warehouse.catalog.agents import Agent, find_agent
 from acr_warehouse.catalog.keys import spend_signature
 from acr_warehouse.catalog.members import member_of_token

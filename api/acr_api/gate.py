@@ -13,7 +13,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from acr_api import otlp
 from acr_api.context import Server
 from acr_api.errors import ApiError, invalid, overloaded
-from acr_sdk.vocabulary import MAX_BODY_BYTES
+from acr_sdk.contracts.vocabulary import MAX_BODY_BYTES
 
 # Where in the ASGI scope the body is, for code that cannot await it.
 BODY = "acr.body"

@@ -18,10 +18,11 @@ from acr_api.app import create_app
 from acr_api.background import keep_house, watch_catalog
 from acr_api.context import Server, ServerOptions
 from acr_api.guards import Guards, guards_for
-from acr_sdk import __version__, local_server
+from acr_sdk import __version__
+from acr_sdk.delivery import local_server
+from acr_sdk.delivery.home import write_record
+from acr_sdk.delivery.local_server import LocalServer
 from acr_sdk.errors import ACRError
-from acr_sdk.home import write_record
-from acr_sdk.local_server import LocalServer
 from acr_warehouse.errors import StorageError
 from acr_warehouse.recovery.catalog_file import put_aside_if_damaged
 from acr_warehouse.recovery.repair import reconciled

@@ -12,8 +12,8 @@ import polars as pl
 
 from acr_api.errors import ApiError, invalid
 from acr_api.ingest import Rows
-from acr_sdk import ids, vocabulary
-from acr_sdk.targets import normalize_target
+from acr_sdk.contracts import ids, vocabulary
+from acr_sdk.contracts.targets import normalize_target
 from acr_warehouse.clock import now_ms
 from acr_warehouse.receipts.fields import CALL_FIELDS, TURN_FIELDS, Field
 

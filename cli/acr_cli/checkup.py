@@ -13,12 +13,13 @@ from acr_hook.ledger.database import open_ledger, read_note
 from acr_hook.percall.files import now_ms
 from acr_hook.shipping.resending import RECOVERED_NOTE, catch_up, server_storage
 from acr_hook.shipping.shipper import flush
-from acr_sdk import __version__, local_server
-from acr_sdk.connection import Connection
+from acr_sdk import __version__
+from acr_sdk.contracts.formatting import counted
+from acr_sdk.contracts.vocabulary import DAY_MS
+from acr_sdk.delivery import local_server
+from acr_sdk.delivery.connection import Connection
+from acr_sdk.delivery.home import acr_home
 from acr_sdk.errors import ACRError, APIError
-from acr_sdk.formatting import counted
-from acr_sdk.home import acr_home
-from acr_sdk.vocabulary import DAY_MS
 
 _FULL = "agent-composition-records"
 # Each holds files that the full package holds too.

@@ -1,7 +1,7 @@
 """How an import's result reads."""
 
 from acr_hook.shipping.importer import ImportResult
-from acr_sdk.formatting import counted
+from acr_sdk.contracts.formatting import counted
 
 
 def describe_import(result: ImportResult) -> str:

@@ -3,7 +3,7 @@
 import sys
 
 from acr_cli.reporting import ship_spool
-from acr_sdk.connection import Connection
+from acr_sdk.delivery.connection import Connection
 from acr_warehouse.settings import env
 from acr_warehouse.storage.warehouse import Warehouse
 

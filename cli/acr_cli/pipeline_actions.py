@@ -14,8 +14,8 @@ from acr_pipelines.history import run_history
 from acr_pipelines.instance import use_dagster_home
 from acr_pipelines.jobs import PIPELINE, STEPS, keys_of
 from acr_pipelines.launch import Built, close_killed_runs, launch
+from acr_sdk.contracts.formatting import counted, number
 from acr_sdk.errors import ACRError
-from acr_sdk.formatting import counted, number
 from acr_warehouse.catalog.files import LANDING, RECEIPTS, STAGED, LakeFile
 from acr_warehouse.clock import DAY_MS, now_ms, utc_day
 from acr_warehouse.recovery.repair import reconciled, recovering

@@ -7,12 +7,12 @@ from zoneinfo import ZoneInfo
 
 from acr_cli.terminal import is_coloured, plain
 from acr_hook.shipping.shipper import flush
-from acr_sdk.connection import Connection
+from acr_sdk.contracts.zone import local_zone
+from acr_sdk.delivery.connection import Connection
 from acr_sdk.errors import ACRError
 from acr_sdk.present import Body, Presenter, window
 from acr_sdk.present.blocks import Block
 from acr_sdk.present.terminal import Grid, Paragraph, as_text, lay_out
-from acr_sdk.zone import local_zone
 
 
 def ship_spool(connection: Connection) -> None:

@@ -4,8 +4,8 @@ import os
 import sys
 from collections.abc import Sequence
 
-from acr_sdk.formatting import aligned
-from acr_sdk.formatting import plain as plain
+from acr_sdk.contracts.formatting import aligned
+from acr_sdk.contracts.formatting import plain as plain
 
 _STYLES = {"bold": "1", "dim": "2", "red": "31", "green": "32", "yellow": "33"}
 

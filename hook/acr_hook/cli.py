@@ -13,9 +13,9 @@ from acr_hook.ledger.settings import edit_settings, folder_keys, load_policy
 from acr_hook.percall.files import now_ms
 from acr_hook.shipping import background
 from acr_sdk import __version__
-from acr_sdk.connection import Connection
+from acr_sdk.delivery.connection import Connection
+from acr_sdk.delivery.home import acr_home
 from acr_sdk.errors import ACRError
-from acr_sdk.home import acr_home
 
 _CARD_MODES = {
     "end": "The card is shown when a session ends.",

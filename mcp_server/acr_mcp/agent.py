@@ -4,11 +4,11 @@ from typing import Any
 
 from acr_hook.proxy.conversation import host_of_client
 from acr_hook.shipping.shipper import flush
-from acr_sdk.connection import Connection
+from acr_sdk.contracts.zone import local_zone
+from acr_sdk.delivery.connection import Connection
+from acr_sdk.delivery.home import acr_home
 from acr_sdk.errors import ACRError, APIError
-from acr_sdk.home import acr_home
 from acr_sdk.present import Presenter
-from acr_sdk.zone import local_zone
 
 Body = dict[str, Any]
 _PROVIDERS = {"claude-code": "anthropic", "claude-ai": "anthropic", "codex": "openai", "gemini-cli": "google"}

@@ -8,9 +8,9 @@ from typing import Any
 from zoneinfo import ZoneInfo
 
 from acr_mcp.agent import Body
+from acr_sdk.contracts.zone import local_zone
 from acr_sdk.present import tables
 from acr_sdk.present.blocks import Actions, Block, Chart, Facts, Figure, Headline, Note
-from acr_sdk.zone import local_zone
 
 # In characters, for each of the two forms.
 BUDGET = 2400

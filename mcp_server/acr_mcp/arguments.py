@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from pydantic import AfterValidator, Field
 
-from acr_sdk import vocabulary
-from acr_sdk.targets import normalize_target
+from acr_sdk.contracts import vocabulary
+from acr_sdk.contracts.targets import normalize_target
 
 if TYPE_CHECKING:
     Scope = str

@@ -15,9 +15,9 @@ from acr_mcp.answer import printable
 from acr_mcp.tool import Tool
 from acr_mcp.tools import TOOLS
 from acr_sdk import __version__
-from acr_sdk.connection import Connection
+from acr_sdk.delivery.connection import Connection
+from acr_sdk.delivery.home import acr_home
 from acr_sdk.errors import ACRError, APIError, UnreachableError
-from acr_sdk.home import acr_home
 
 logger = logging.getLogger("acr")
 INSTRUCTIONS = (

@@ -6,7 +6,7 @@ from typing import Any, cast
 import dagster as dg
 
 from acr_pipelines.work import Report, conclude, do_work
-from acr_sdk.vocabulary import OLDEST_TIMESTAMP_MS
+from acr_sdk.contracts.vocabulary import OLDEST_TIMESTAMP_MS
 from acr_warehouse.clock import utc_day
 from acr_warehouse.storage.step import Step, Table
 

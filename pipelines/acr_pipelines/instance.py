@@ -5,7 +5,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from acr_sdk.home import write_atomically
+from acr_sdk.delivery.home import write_atomically
 from acr_warehouse.clock import now_ms
 from acr_warehouse.recovery.catalog_file import is_whole_database
 from acr_warehouse.settings import Settings

@@ -14,7 +14,7 @@ _BRACKETED = re.compile(r"\([^()]*\)|\{[^{}]*\}|<[^<>]*>")
 
 
 def names() -> Iterator[str]:
-    files = {path.stem: path.read_text("utf-8") for path in _SOURCE.glob("*.ts")}
+    files = {path.stem: path.read_text("utf-8") for path in _SOURCE.rglob("*.ts")}
     exported = {
         *re.findall(
             r"\w+", " ".join(re.findall(r"^export (?:type )?\{(.*?)\}", files["index"], re.M | re.S))

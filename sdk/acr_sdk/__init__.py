@@ -15,21 +15,21 @@ __all__ = [
 # Importing even `typing` would show in the start-up of the hook's commands.
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from acr_sdk.async_client import AsyncACRClient
-    from acr_sdk.client import ACRClient, track
+    from acr_sdk.client.async_client import AsyncACRClient
+    from acr_sdk.client.sync_client import ACRClient, track
+    from acr_sdk.client.tracking import chain
+    from acr_sdk.contracts.ids import skill_hash
     from acr_sdk.errors import ACRError, APIError, UnreachableError
-    from acr_sdk.ids import skill_hash
-    from acr_sdk.tracking import chain
 else:
     _MODULES = {
-        "ACRClient": "client",
+        "ACRClient": "client.sync_client",
         "ACRError": "errors",
         "APIError": "errors",
-        "AsyncACRClient": "async_client",
+        "AsyncACRClient": "client.async_client",
         "UnreachableError": "errors",
-        "chain": "tracking",
-        "skill_hash": "ids",
-        "track": "client",
+        "chain": "client.tracking",
+        "skill_hash": "contracts.ids",
+        "track": "client.sync_client",
     }
 
     def __getattr__(name: str) -> object:

@@ -11,10 +11,10 @@ import time
 from pathlib import Path
 from urllib.parse import quote, urlsplit
 
-from acr_sdk import ids
+from acr_sdk.contracts import ids
+from acr_sdk.delivery.identity import FILE_NAME, read_identity
+from acr_sdk.delivery.local_server import recorded_server
 from acr_sdk.errors import ACRError
-from acr_sdk.identity import FILE_NAME, read_identity
-from acr_sdk.local_server import recorded_server
 from acr_sdk.settings import env
 
 LINK_SECONDS = 24 * 3600

@@ -78,6 +78,7 @@ class ClientSettings(Declared):
     enrolment_token = token("What a new agent shows to a team's server")
     operator_key = token("The server's operator key, for `acr operator` and `/metrics`")
     label = text("A label for calls, such as `ci`. Filter by it with `acr report --label ci`")
+    project = text("The project of what the SDKs log. They never take it from a folder's name")
     advanced = flag("1 makes `acr-mcp` offer all its tools")
 
 

@@ -13,8 +13,8 @@ import pytest
 from acr_api.errors import ApiError
 from acr_api.guards import RateLimit, guards_for
 from acr_api.serve import Listening
-from acr_sdk import signing
-from acr_sdk.connection import Connection
+from acr_sdk.delivery import signing
+from acr_sdk.delivery.connection import Connection
 from acr_sdk.errors import ACRError
 from acr_warehouse.catalog.targets import note_targets
 from acr_warehouse.receipts.target_cap import TargetCap

@@ -8,8 +8,9 @@ import httpx
 import pytest
 
 from acr_api.dashboard.menu import PAGES
-from acr_sdk import ids, links
-from acr_sdk.signing import signed_registration
+from acr_sdk import links
+from acr_sdk.contracts import ids
+from acr_sdk.delivery.signing import signed_registration
 from tests.dashboard.support import Visitor, form_token, send_a_session, words
 from tests.support.environment import acr, isolated_environment
 from tests.support.server import running_server

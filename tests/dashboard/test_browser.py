@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 import pytest
 
 from acr_api.dashboard.menu import PAGES
-from acr_sdk.formatting import duration
+from acr_sdk.contracts.formatting import duration
 from acr_sdk.links import link
 from acr_warehouse.catalog.agents import agents
 from acr_warehouse.catalog.registry.skills import skills

@@ -16,7 +16,7 @@ from acr_hook.hosts.host import host_named
 from acr_hook.percall import files, record
 from acr_hook.shipping.importer import import_transcripts
 from acr_hook.shipping.shipper import flush
-from acr_sdk.connection import Connection
+from acr_sdk.delivery.connection import Connection
 from tests.support.environment import samples, wait_until
 from tests.support.receipts import at_utc
 

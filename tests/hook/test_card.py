@@ -11,8 +11,8 @@ from acr_hook.card import session_card as card
 from acr_hook.install.hooks import install
 from acr_hook.ledger.database import UNREAD_NOTE, open_ledger, write_note
 from acr_hook.shipping import background
-from acr_sdk import ids
-from acr_sdk.connection import Connection
+from acr_sdk.contracts import ids
+from acr_sdk.delivery.connection import Connection
 from tests.hook.support import (
     SECRET,
     T0,

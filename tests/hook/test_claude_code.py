@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from acr_hook.install.hooks import install
-from acr_sdk import ids
+from acr_sdk.contracts import ids
 from tests.hook.ledgers import CASES, calls_of, read_all
 from tests.hook.support import (
     CWD,

@@ -9,7 +9,7 @@ import pytest
 from acr_hook.hosts.host import host_named
 from acr_hook.hosts.reading import Reading
 from acr_hook.percall.policy import Policy
-from acr_sdk import ids
+from acr_sdk.contracts import ids
 from tests.hook.support import (
     CWD,
     T0,

@@ -11,7 +11,7 @@ from acr_hook.ledger.spool import append_receipt
 from acr_hook.percall import files
 from acr_hook.shipping import background
 from acr_hook.shipping.shipper import flush
-from acr_sdk.connection import Connection
+from acr_sdk.delivery.connection import Connection
 from tests.hook.support import call, event, fire, hook_saw, settings_of, transcript, write
 from tests.support.receipts import DAY, HOUR, MINUTE, now, receipt
 

@@ -14,7 +14,7 @@ from acr_hook.install.diagnosis import findings
 from acr_hook.install.hooks import install, remove
 from acr_hook.percall import lean, shell
 from acr_hook.shipping.background import composition
-from acr_sdk import ids
+from acr_sdk.contracts import ids
 from acr_sdk.errors import ACRError
 from tests.hook.support import (
     CWD,

@@ -10,7 +10,7 @@ from acr_hook.install.commands import hook_entries
 from acr_hook.ledger import spool
 from acr_hook.percall import files
 from acr_hook.shipping.shipper import flush
-from acr_sdk.connection import Connection
+from acr_sdk.delivery.connection import Connection
 from tests.hook.support import (
     CWD,
     SECRET,

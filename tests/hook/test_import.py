@@ -9,7 +9,7 @@ import pytest
 from acr_hook.history.scanning import Noted, scan_all
 from acr_hook.ledger.database import open_ledger, prune
 from acr_hook.shipping.importer import ImportResult, import_transcripts
-from acr_sdk.connection import Connection
+from acr_sdk.delivery.connection import Connection
 from acr_sdk.errors import ACRError
 from tests.hook.support import (
     SECRET,

@@ -234,7 +234,7 @@ def test_paths_with_spaces_and_quotes_work_without_acr_home_in_the_hosts_environ
 
 
 def test_entries_without_a_home_use_the_one_that_the_commands_use(monkeypatch):
-    from acr_sdk.home import acr_home
+    from acr_sdk.delivery.home import acr_home
 
     monkeypatch.delenv("ACR_HOME")
     home = acr_home()

@@ -6,7 +6,7 @@ from acr_hook import cli
 from acr_hook.card import session_card as card
 from acr_hook.hosts.host import host_names
 from acr_hook.percall.record import events_module
-from acr_sdk.tools import describe_tool
+from acr_sdk.contracts.tools import describe_tool
 from tests.hook.support import event
 from tests.support.environment import ROOT
 

@@ -9,7 +9,7 @@ from acr_hook.hosts.host import host_named
 from acr_hook.ledger import spool
 from acr_hook.percall.fields import url_host
 from acr_hook.percall.policy import folder_label
-from acr_sdk.connection import Connection
+from acr_sdk.delivery.connection import Connection
 from tests.hook import support
 from tests.hook.support import T0, files_holding, friction, hook_saw, jsonl, run_import, stamp, write
 

@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from acr_hook.hosts.host import host_named
-from acr_sdk.local_server import stop_server
+from acr_sdk.delivery.local_server import stop_server
 from tests.hook.support import T0, call, hook_saw, hooked_call, stamp, transcript, write
 from tests.support.environment import acr, run
 from tests.support.receipts import DAY, now

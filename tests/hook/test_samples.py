@@ -10,8 +10,8 @@ import pytest
 
 from acr_hook.card.session_card import load_card
 from acr_hook.ledger.database import open_ledger
-from acr_sdk.connection import Connection
-from acr_sdk.formatting import duration
+from acr_sdk.contracts.formatting import duration
+from acr_sdk.delivery.connection import Connection
 from acr_warehouse.queries.analyst import run_sql
 from tests.hook.support import (
     SECRET,

@@ -1,7 +1,7 @@
 import pytest
 
 from acr_hook.percall.shell import INSTANT, answers_with_exit_1, main_program
-from acr_sdk.vocabulary import INSTANT_PROGRAMS
+from acr_sdk.contracts.vocabulary import INSTANT_PROGRAMS
 
 
 @pytest.mark.parametrize(

@@ -12,10 +12,10 @@ from acr_hook.ledger.collect import collect
 from acr_hook.ledger.database import open_ledger
 from acr_hook.shipping import background
 from acr_hook.shipping.shipper import FlushResult, flush
-from acr_sdk import transport
-from acr_sdk.connection import Connection
+from acr_sdk.delivery import transport
+from acr_sdk.delivery.connection import Connection
+from acr_sdk.delivery.local_server import find_server
 from acr_sdk.errors import APIError, UnreachableError
-from acr_sdk.local_server import find_server
 from tests.hook.support import (
     SECRET,
     T0,

@@ -15,7 +15,7 @@ from acr_hook.install.commands import hook_entries
 from acr_hook.install.hooks import install, remove
 from acr_hook.ledger.spool import segments
 from acr_hook.shipping import background
-from acr_sdk.connection import Connection
+from acr_sdk.delivery.connection import Connection
 from tests.hook.support import (
     SECRET,
     T0,
@@ -144,7 +144,7 @@ def test_subagent_files_are_read_and_their_time_is_not_added_twice(server):
 IMPORT_AND_MEASURE = """
 import resource, psutil
 from acr_hook.shipping.importer import import_transcripts
-from acr_sdk.connection import Connection
+from acr_sdk.delivery.connection import Connection
 calls = import_transcripts(Connection(), progress=False).calls
 own_kb = int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0])
 peak_kb = max(own_kb, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)

@@ -15,7 +15,7 @@ from acr_hook.hosts.host import host_named
 from acr_hook.install.hooks import install
 from acr_hook.ledger.database import open_ledger, prune
 from acr_hook.shipping.outbox import send_all
-from acr_sdk.connection import Connection
+from acr_sdk.delivery.connection import Connection
 from tests.hook.ledgers import CASES
 from tests.hook.support import (
     T0,

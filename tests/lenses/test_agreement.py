@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from acr_sdk import ids
+from acr_sdk.contracts import ids
 from acr_warehouse.lenses.registry import STORED_LENSES
 from tests.lenses import generated, reference
 from tests.lenses.reference import groups, total

@@ -4,7 +4,7 @@ import hashlib
 
 import pytest
 
-from acr_sdk.tools import describe_tool
+from acr_sdk.contracts.tools import describe_tool
 from acr_warehouse.composition import components, composition_hash, meet
 from tests.lenses.support import BASH, NOW, READ, call, days_of_work, pick, picks
 from tests.support.receipts import DAY, HOUR

@@ -1,6 +1,6 @@
 """Activity, failure registry, stable corridors, coverage, profile, sessions, timeline and target."""
 
-from acr_sdk import ids
+from acr_sdk.contracts import ids
 from tests.lenses.support import BASH, EDIT, NOW, READ, T, call, days_of_work, pick, picks
 from tests.support.receipts import DAY, SECOND, at_utc, receipt, turn
 

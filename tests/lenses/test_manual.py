@@ -6,7 +6,7 @@ import shutil
 import subprocess
 import sys
 
-from acr_sdk import vocabulary
+from acr_sdk.contracts import vocabulary
 from acr_warehouse.lenses import changes, declarations, receipts, revealed_preference, stable_corridors, trend
 from acr_warehouse.lenses.advice import approvals, failing, slowdowns
 from acr_warehouse.lenses.friction import overhead

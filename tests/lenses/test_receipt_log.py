@@ -1,4 +1,4 @@
-from acr_sdk import ids
+from acr_sdk.contracts import ids
 from tests.lenses.support import BASH, T, call, pick
 
 

@@ -6,7 +6,7 @@ import pytest
 
 from acr_hook.card.timing import session_time
 from acr_hook.hosts.records import Call, Origin, Turn
-from acr_sdk.tools import Tool
+from acr_sdk.contracts.tools import Tool
 from acr_warehouse.queries.analyst import run_sql
 from tests.lenses import generated, reference
 from tests.lenses.support import BASH, EDIT, NOW, READ, Subject, T, call, check_card, check_sums, pick

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import pytest
 
 from acr_mcp.tools import TOOLS
-from acr_sdk import ids
+from acr_sdk.contracts import ids
 from acr_sdk.present import presenter_modules
 from tests.mcp_server.support import acr_mcp, column
 from tests.network.support import calls, fleet, report_anomalies

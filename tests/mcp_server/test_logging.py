@@ -8,7 +8,7 @@ from threading import Event
 import pytest
 
 from acr_hook.percall.files import SHIPPER_STAMP_NAME, SPOOL_FORMAT, append_line
-from acr_sdk import ids
+from acr_sdk.contracts import ids
 from tests.mcp_server.support import acr_mcp, column, hook_saw
 from tests.support.environment import acr, run
 from tests.support.receipts import MINUTE, now, receipt

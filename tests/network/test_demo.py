@@ -3,7 +3,7 @@
 import json
 import re
 
-from acr_sdk.local_server import stop_server
+from acr_sdk.delivery.local_server import stop_server
 from tests.support.environment import acr
 
 

@@ -5,7 +5,7 @@ import json
 import polars as pl
 import pytest
 
-from acr_sdk.ids import skill_hash
+from acr_sdk.contracts.ids import skill_hash
 from acr_warehouse.network import population, schemas
 from acr_warehouse.network.building import rebuild
 from acr_warehouse.network.public import lookups

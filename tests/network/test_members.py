@@ -8,7 +8,8 @@ import pytest
 
 from acr_api import auth
 from acr_api.routes.account import rotate_key
-from acr_sdk import ACRClient, signing
+from acr_sdk import ACRClient
+from acr_sdk.delivery import signing
 from acr_sdk.links import link
 from tests.network.support import TWO_SHARDS, calls, inbox, quiet_days, report_anomalies
 from tests.support.environment import acr

@@ -2,7 +2,7 @@
 
 import pytest
 
-from acr_sdk.ids import skill_hash
+from acr_sdk.contracts.ids import skill_hash
 from acr_warehouse.network.public import lookups
 from tests.network.support import calls, fleet, inbox, report_anomalies
 from tests.support.receipts import DAY, now

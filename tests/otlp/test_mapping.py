@@ -7,8 +7,8 @@ import pytest
 
 from acr_api.otlp.attributes import LISTED
 from acr_hook.shipping.shipper import flush
-from acr_sdk import ids
-from acr_sdk.connection import Connection
+from acr_sdk.contracts import ids
+from acr_sdk.delivery.connection import Connection
 from tests.hook import support as host
 from tests.otlp.support import (
     CLIENT,

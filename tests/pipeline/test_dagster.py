@@ -13,7 +13,7 @@ from acr_pipelines.history import run_history
 from acr_pipelines.instance import use_dagster_home
 from acr_pipelines.jobs import PIPELINE, STEPS, keys_of
 from acr_pipelines.launch import launch
-from acr_sdk.connection import Connection
+from acr_sdk.delivery.connection import Connection
 from acr_sdk.errors import ACRError
 from acr_warehouse.clock import utc_day
 from acr_warehouse.steps import core
@@ -161,7 +161,7 @@ def test_archive_has_a_dry_run_and_a_configurable_retention(server, agent, monke
 def test_the_on_demand_server_runs_the_pipeline_and_exits_when_idle(home, monkeypatch):
     from filelock import FileLock
 
-    from acr_sdk.local_server import LOCK_NAME, stop_server
+    from acr_sdk.delivery.local_server import LOCK_NAME, stop_server
 
     monkeypatch.setenv("ACR_PIPELINE_CHECK_SECONDS", "1")
     connection = Connection()

@@ -9,7 +9,7 @@ from pathlib import Path
 import psutil
 
 from acr_hook.shipping.shipper import flush
-from acr_sdk.connection import Connection
+from acr_sdk.delivery.connection import Connection
 from acr_warehouse.catalog.agents import find_agent
 from acr_warehouse.rollups.reading import read_history
 from tests.support.environment import SCRIPTS

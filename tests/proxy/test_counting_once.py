@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from acr_sdk import ids
+from acr_sdk.contracts import ids
 from tests.proxy.support import puppet, stored_calls
 from tests.support.environment import run
 

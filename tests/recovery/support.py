@@ -5,7 +5,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from acr_sdk import signing
+from acr_sdk.delivery import signing
 from tests.support.fleet import BUCKET, S3, Postgres, postgres_program, shared
 from tests.support.receipts import DAY, HOUR, at_utc, now, receipt
 from tests.support.server import Agent

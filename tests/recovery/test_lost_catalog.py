@@ -3,7 +3,7 @@ import tarfile
 import polars as pl
 import pytest
 
-from acr_sdk.connection import Connection
+from acr_sdk.delivery.connection import Connection
 from tests.recovery.support import (
     OLD,
     RECENT,

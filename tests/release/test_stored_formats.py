@@ -20,7 +20,8 @@ from acr_hook.percall import files, policy
 from acr_mcp.tools import composition
 from acr_residue.main import main as acr_residue
 from acr_residue.storage import store
-from acr_sdk import ACRClient, ACRError, identity, journal, local_server
+from acr_sdk import ACRClient, ACRError
+from acr_sdk.delivery import identity, journal, local_server
 from acr_warehouse.catalog.migrate import REVISION
 from acr_warehouse.lenses.registry import LENSES
 from acr_warehouse.queries.analyst import run_sql

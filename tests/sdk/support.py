@@ -17,7 +17,7 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from acr_api.guards import guards_for
 from acr_api.serve import Listening
-from acr_sdk import signing
+from acr_sdk.delivery import signing
 from tests.support.receipts import MINUTE, now, receipt
 from tests.support.server import running_server
 

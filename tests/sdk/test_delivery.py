@@ -7,7 +7,8 @@ from email.utils import formatdate
 
 import pytest
 
-from acr_sdk import ACRClient, local_server
+from acr_sdk import ACRClient
+from acr_sdk.delivery import local_server
 from tests.sdk.support import CALL, LOSE_REPLY, ClientError, calls_of, is_batch, refusal, sent, unsent
 from tests.support.environment import wait_until
 from tests.support.receipts import now, receipt
@@ -74,7 +75,7 @@ def test_a_torn_or_resaved_journal_gives_its_whole_receipts(language, start, fro
     (path,) = unsent(home)
     other = json.dumps(receipt(receipt_id="other")).encode()
     path.write_bytes(b"\xef\xbb\xbf" + path.read_bytes().strip() + b"\r\n\r\n" + other + b'\r\n{"rece\0\0')
-    newer = path.with_name("1-a.v2.jsonl")
+    newer = path.with_name("1-a.v3.jsonl")
     newer.write_text(json.dumps(receipt(receipt_id="newer")))
     os.utime(newer, (0, 0))
     front.fault = lambda request: None

@@ -9,7 +9,7 @@ import hypothesis
 import schemathesis
 from schemathesis import GenerationMode
 
-from acr_sdk.signing import new_key_pair
+from acr_sdk.delivery.signing import new_key_pair
 from tests.sdk.support import raise_signal, signed_at
 from tests.support.receipts import MINUTE, now, receipt
 from tests.support.skills import publish_skill

@@ -10,9 +10,10 @@ from dataclasses import asdict
 import psutil
 import pytest
 
-from acr_sdk import __version__, local_server, signing
-from acr_sdk.home import write_record
-from acr_sdk.local_server import LocalServer
+from acr_sdk import __version__
+from acr_sdk.delivery import local_server, signing
+from acr_sdk.delivery.home import write_record
+from acr_sdk.delivery.local_server import LocalServer
 from tests.sdk.support import CALL, LANGUAGES, ClientError, calls_of, front_of
 from tests.support.environment import acr as run_acr
 from tests.support.environment import isolated_environment

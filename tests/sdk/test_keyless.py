@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from acr_sdk.local_server import find_server, stop_server
+from acr_sdk.delivery.local_server import find_server, stop_server
 from tests.sdk.support import calls_of, keyless_server, signed_at
 from tests.support.environment import SCRIPTS, acr, wait_until
 from tests.support.receipts import now, receipt

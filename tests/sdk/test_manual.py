@@ -14,7 +14,7 @@ from importlib.metadata import distribution
 import pytest
 
 import acr_sdk
-from acr_sdk.receipts import Details
+from acr_sdk.contracts.receipts import Details
 from tests.support.environment import ROOT, program
 
 MANUAL = (ROOT / "docs/sdks.md").read_text()
@@ -99,8 +99,18 @@ def test_the_package_and_the_modules_that_commands_use_stay_cheap_to_import(inst
         return set(run_alone(installed_alone, code).split())
 
     assert loaded("acr_sdk") == {"acr_sdk"}
-    heavy = {"asyncio", "cryptography", "filelock", "logging", "platformdirs", "tzlocal", "acr_sdk.client"}
-    assert not heavy & loaded("acr_sdk.connection, acr_sdk.targets, acr_sdk.formatting")
+    heavy = {
+        "asyncio",
+        "cryptography",
+        "filelock",
+        "logging",
+        "platformdirs",
+        "tzlocal",
+        "acr_sdk.client.sync_client",
+    }
+    assert not heavy & loaded(
+        "acr_sdk.delivery.connection, acr_sdk.contracts.targets, acr_sdk.contracts.formatting"
+    )
 
 
 def test_the_typescript_package_needs_nothing_and_has_our_version(node_project):

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from acr_sdk import ids
-from acr_sdk.targets import normalize_target, system_type, target_for
+from acr_sdk.contracts import ids
+from acr_sdk.contracts.targets import normalize_target, system_type, target_for
 
 SHA256_OF_ABC = "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad"
 

@@ -6,7 +6,7 @@ import re
 
 import pytest
 
-from acr_sdk.signing import new_key_pair
+from acr_sdk.delivery.signing import new_key_pair
 from tests.sdk.support import signed_at
 from tests.support.receipts import MINUTE, now
 from tests.support.server import Agent

@@ -7,7 +7,8 @@ from urllib.parse import parse_qs, urlsplit
 import msgspec
 import pytest
 
-from acr_sdk import receipts, results, vocabulary
+from acr_sdk import results
+from acr_sdk.contracts import receipts, vocabulary
 from acr_warehouse.receipts.fields import FIELDS
 from tests.sdk.support import CALL, ClientError, raise_signal, sent
 from tests.support.environment import ROOT
@@ -17,6 +18,11 @@ from tests.support.skills import publish_skill
 OPERATOR_KEY = "an-operator-key-for-tests"
 # The same handler as /api/v1/health.
 ALIASES = {("GET", "/health")}
+# How a ledger learns of a loss and resends. A program has no ledger.
+OF_THE_HOOK = {
+    ("GET", "/api/v1/agent/{agent_id}/storage"),
+    ("POST", "/api/v1/agent/{agent_id}/storage/resent"),
+}
 
 
 def typed(shape, reply):
@@ -189,8 +195,8 @@ def test_a_life_from_registration_to_notification_and_deletion_reaches_every_rou
 
     spec = server.get("/openapi.json")
     routes = {(method.upper(), path) for path, methods in spec["paths"].items() for method in methods}
-    assert routes - ALIASES == {route_of(request, spec) for request in front.requests}
-    assert set(acr.methods()) - acr.called == {"track"}
+    assert routes - ALIASES - OF_THE_HOOK == {route_of(request, spec) for request in front.requests}
+    assert set(acr.methods()) - acr.called == {"track", "turn", "session"}
     for request in front.requests:
         method, path = route_of(request, spec)
         operation = spec["paths"][path][method.lower()]
@@ -220,7 +226,7 @@ def test_lenses_use_the_machines_zone(language, start, server):
 
 
 def test_the_types_of_both_sdks_agree_with_the_vocabulary_and_each_other():
-    source = "".join(path.read_text() for path in (ROOT / "sdk/typescript/src").glob("*.ts"))
+    source = "".join(path.read_text() for path in (ROOT / "sdk/typescript/src").rglob("*.ts"))
 
     def words(name):
         return tuple(re.findall(r"'(\w+)'", re.search(rf"(?:type|const) {name} =([^;]+);", source)[1]))

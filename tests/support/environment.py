@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from acr_sdk.local_server import stop_server
+from acr_sdk.delivery.local_server import stop_server
 
 ROOT = Path(__file__).parents[2]
 SCRIPTS = Path(sys.executable).parent

@@ -6,8 +6,8 @@ from contextlib import contextmanager
 import httpx
 
 from acr_api.serve import Listening
-from acr_sdk import signing
-from acr_sdk.connection import Connection
+from acr_sdk.delivery import signing
+from acr_sdk.delivery.connection import Connection
 from acr_warehouse.catalog.agents import shards_in_use
 from acr_warehouse.clock import now_ms
 from acr_warehouse.settings import Settings

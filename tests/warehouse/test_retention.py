@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 import sqlalchemy as sa
 
-from acr_sdk import signing
+from acr_sdk.delivery import signing
 from acr_warehouse.catalog.migrate import full_metadata
 from acr_warehouse.lenses.registry import LENSES
 from acr_warehouse.queries.analyst import run_sql

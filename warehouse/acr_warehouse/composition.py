@@ -5,9 +5,9 @@ from collections.abc import Collection, Iterable
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from acr_sdk.targets import target_for, unmarked
-from acr_sdk.tools import describe_tool
-from acr_sdk.vocabulary import SYSTEM_TYPES
+from acr_sdk.contracts.targets import target_for, unmarked
+from acr_sdk.contracts.tools import describe_tool
+from acr_sdk.contracts.vocabulary import SYSTEM_TYPES
 
 # The wire form, with absent lists and fields left out.
 Composition = dict[str, list[Any]]

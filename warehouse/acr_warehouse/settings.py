@@ -6,8 +6,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from acr_sdk.delivery.home import acr_home
 from acr_sdk.errors import ACRError
-from acr_sdk.home import acr_home
 from acr_sdk.settings import Declared, text, token, whole
 
 

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from acr_sdk.formatting import duration
+from acr_sdk.contracts.formatting import duration
+from acr_sdk.contracts.timing import ON_YOU
+from acr_sdk.contracts.vocabulary import FAILURES, LONGEST_WAIT_MS
 from acr_sdk.present.calls.timeline import thread_name
 from acr_sdk.present.tables import Row, local_moment
-from acr_sdk.timing import ON_YOU
-from acr_sdk.vocabulary import FAILURES, LONGEST_WAIT_MS
 from acr_warehouse.clock import MINUTE_MS
 
 Body = dict[str, Any]

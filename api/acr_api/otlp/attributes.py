@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from opentelemetry.proto.common.v1.common_pb2 import KeyValue
 
-from acr_sdk.tools import operation_name
+from acr_sdk.contracts.tools import operation_name
 
 LISTED = frozenset(
     {

@@ -6,9 +6,9 @@ from collections import Counter, OrderedDict
 from dataclasses import dataclass, field
 from typing import Any, Generic, NamedTuple, TypeVar
 
-from acr_sdk import vocabulary
-from acr_sdk.targets import target_for
-from acr_sdk.tools import Tool
+from acr_sdk.contracts import vocabulary
+from acr_sdk.contracts.targets import target_for
+from acr_sdk.contracts.tools import Tool
 from acr_warehouse.clock import now_ms
 
 # Not an mcp: target, which would be compared across agents although it is no one server.

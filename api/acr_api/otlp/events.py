@@ -9,8 +9,8 @@ from opentelemetry.proto.logs.v1.logs_pb2 import LogRecord
 
 from acr_api.otlp.attributes import Attributes, listed, name
 from acr_api.otlp.calls import Call, Found, UnusableError, failure, mcp_server
-from acr_sdk import ids
-from acr_sdk.tools import Tool, describe_tool
+from acr_sdk.contracts import ids
+from acr_sdk.contracts.tools import Tool, describe_tool
 from acr_warehouse.clock import to_ms
 
 _PREFIX = "claude_code."

@@ -12,7 +12,7 @@ from acr_api.otlp.encoding import decode
 from acr_api.otlp.events import calls_in_events
 from acr_api.otlp.spans import calls_in_spans
 from acr_api.otlp.vouching import note_success, vouched
-from acr_sdk.tools import is_own_tool
+from acr_sdk.contracts.tools import is_own_tool
 
 
 def read_traces(body: bytes, content_type: str, agent_id: str) -> tuple[Rows, Message]:

@@ -7,9 +7,9 @@ from opentelemetry.proto.trace.v1.trace_pb2 import Span, Status
 
 from acr_api.otlp.attributes import Attributes, listed, name
 from acr_api.otlp.calls import UNNAMED_SERVER, Call, Found, Recent, UnusableError, failure, mcp_server
-from acr_sdk import ids
-from acr_sdk.targets import normalize_target
-from acr_sdk.tools import Tool, describe_tool
+from acr_sdk.contracts import ids
+from acr_sdk.contracts.targets import normalize_target
+from acr_sdk.contracts.tools import Tool, describe_tool
 
 # Some frameworks number calls from call_0 in every run, or use the tool's name. Those ids would merge calls.
 _UNIQUE_CALL_ID = re.compile(

@@ -3,7 +3,7 @@
 import re
 
 from acr_api.otlp.calls import UNNAMED_SERVER, Call, Recent
-from acr_sdk.tools import Tool, describe_tool
+from acr_sdk.contracts.tools import Tool, describe_tool
 
 _PLAIN = re.compile(r"[\w.:-]{1,128}")
 _NO_SUCH_TOOL = re.compile(

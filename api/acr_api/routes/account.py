@@ -8,7 +8,7 @@ from acr_api.auth import NEEDS_KEY, PathAgent, key_holder, presented_key, requir
 from acr_api.context import ServerDep
 from acr_api.enrolment import Proof, PublicKey
 from acr_api.errors import ApiError
-from acr_sdk import ids
+from acr_sdk.contracts import ids
 from acr_warehouse.catalog import keys
 from acr_warehouse.catalog.agents import agents
 from acr_warehouse.clock import now_ms

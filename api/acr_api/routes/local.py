@@ -7,7 +7,7 @@ from fastapi import APIRouter, Body, Query
 
 from acr_api.context import Server, ServerDep
 from acr_api.errors import ApiError
-from acr_sdk.local_server import LocalServer
+from acr_sdk.delivery.local_server import LocalServer
 
 router = APIRouter(include_in_schema=False)
 

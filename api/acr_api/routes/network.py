@@ -9,7 +9,7 @@ from acr_api.auth import members_only
 from acr_api.bodies import text
 from acr_api.context import ServerDep
 from acr_api.errors import ApiError, degraded
-from acr_sdk.vocabulary import PROVIDERS
+from acr_sdk.contracts.vocabulary import PROVIDERS
 from acr_warehouse.errors import StorageError
 from acr_warehouse.lenses.query import one_of
 from acr_warehouse.network import rules, schemas

@@ -10,7 +10,7 @@ from acr_api.auth import NEEDS_KEY, PathAgent
 from acr_api.bodies import Name, text
 from acr_api.context import ServerDep
 from acr_api.errors import ApiError, degraded, invalid
-from acr_sdk.targets import normalize_target
+from acr_sdk.contracts.targets import normalize_target
 from acr_warehouse.alerts.news import whats_new
 from acr_warehouse.catalog.alerts import notifications, subscriptions
 from acr_warehouse.catalog.registry.skills import published_skills

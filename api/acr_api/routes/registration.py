@@ -9,7 +9,7 @@ from acr_api.auth import NEEDS_KEY, Caller, PathAgent, require_owner
 from acr_api.bodies import CompositionBody, CompositionSource, Name, Version, text
 from acr_api.context import ServerDep
 from acr_api.enrolment import Proof, admit, count_registration
-from acr_sdk.vocabulary import PROVIDERS
+from acr_sdk.contracts.vocabulary import PROVIDERS
 from acr_warehouse.catalog import agents, keys
 from acr_warehouse.catalog.compositions import composition_history, save_composition
 from acr_warehouse.catalog.jobs.descriptions import redescribe_agent

@@ -11,7 +11,7 @@ from acr_api.bodies import MOST_ITEMS, CompositionBody, Name, text
 from acr_api.caching import NOT_MODIFIED, cacheable, unknown
 from acr_api.context import ServerDep
 from acr_api.errors import invalid
-from acr_sdk.targets import normalize_target
+from acr_sdk.contracts.targets import normalize_target
 from acr_warehouse.catalog.agents import find_agent
 from acr_warehouse.composition import Component, components
 from acr_warehouse.network.public import lookups

@@ -8,9 +8,9 @@ examples:
 import argparse
 from urllib.parse import quote
 
-from acr_sdk.connection import Connection
+from acr_sdk.contracts.formatting import counted
+from acr_sdk.delivery.connection import Connection
 from acr_sdk.errors import ACRError
-from acr_sdk.formatting import counted
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

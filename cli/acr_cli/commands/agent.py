@@ -5,9 +5,9 @@ import shutil
 import sys
 
 from acr_cli.terminal import plain, table
-from acr_sdk.connection import Connection
+from acr_sdk.delivery.connection import Connection
+from acr_sdk.delivery.identity import SPARE_NAME, read_identity
 from acr_sdk.errors import ACRError, APIError
-from acr_sdk.identity import SPARE_NAME, read_identity
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -9,8 +9,8 @@ import os
 import shlex
 from pathlib import Path
 
+from acr_sdk.delivery.home import acr_home, home_path
 from acr_sdk.errors import ACRError
-from acr_sdk.home import acr_home, home_path
 
 _AGENTS = range(5, 51)
 # Settings that win over ACR_HOME.
@@ -27,8 +27,8 @@ def run(arguments: argparse.Namespace) -> int:
     from acr_cli import reporting
     from acr_cli.demo import build, generator
     from acr_cli.terminal import plain, style
-    from acr_sdk.formatting import counted
-    from acr_sdk.zone import local_zone
+    from acr_sdk.contracts.formatting import counted
+    from acr_sdk.contracts.zone import local_zone
 
     if arguments.agents not in _AGENTS:
         raise ACRError(f"--agents must be from {_AGENTS[0]} to {_AGENTS[-1]}.")

@@ -7,10 +7,10 @@ from pathlib import Path
 
 from acr_cli.reporting import ship_spool
 from acr_cli.terminal import plain
-from acr_sdk.connection import Connection
+from acr_sdk.contracts.zone import local_zone
+from acr_sdk.delivery.connection import Connection
+from acr_sdk.delivery.home import write_atomically
 from acr_sdk.errors import ACRError
-from acr_sdk.home import write_atomically
-from acr_sdk.zone import local_zone
 
 _TABLES = ("receipts", "turns", "archived_summaries", "archived_sessions")
 _WAIT_SECONDS = 600

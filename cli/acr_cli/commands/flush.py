@@ -3,8 +3,8 @@
 import argparse
 
 from acr_hook.shipping.shipper import flush
-from acr_sdk.connection import Connection
-from acr_sdk.formatting import counted
+from acr_sdk.contracts.formatting import counted
+from acr_sdk.delivery.connection import Connection
 
 
 def run(_: argparse.Namespace) -> int:

@@ -23,7 +23,7 @@ def run(arguments: argparse.Namespace) -> int:
     from acr_hook.ledger.settings import load_settings
     from acr_hook.shipping.importer import import_transcripts
     from acr_hook.shipping.resending import server_key
-    from acr_sdk.connection import Connection
+    from acr_sdk.delivery.connection import Connection
 
     paths = [path.expanduser() for path in arguments.paths]
     connection = Connection()

@@ -11,12 +11,12 @@ from pathlib import Path
 
 from acr_cli import reporting
 from acr_cli.terminal import plain
-from acr_sdk.connection import Connection
+from acr_sdk.contracts.zone import local_zone
+from acr_sdk.delivery.connection import Connection
+from acr_sdk.delivery.home import acr_home
+from acr_sdk.delivery.identity import edit_identity
 from acr_sdk.errors import ACRError
-from acr_sdk.home import acr_home
-from acr_sdk.identity import edit_identity
 from acr_sdk.settings import env
-from acr_sdk.zone import local_zone
 
 _EMBEDDED = "embedded"
 

@@ -18,7 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     from acr_cli.reporting import ship_spool
     from acr_hook.ledger.names import resolve_session
-    from acr_sdk.connection import Connection
+    from acr_sdk.delivery.connection import Connection
     from acr_sdk.links import link
 
     connection = Connection()

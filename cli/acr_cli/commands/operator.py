@@ -9,12 +9,12 @@ import re
 from typing import Any
 
 from acr_cli.terminal import plain, table
-from acr_sdk.connection import Connection
+from acr_sdk.contracts.formatting import counted
+from acr_sdk.delivery.connection import Connection
+from acr_sdk.delivery.local_server import ensure_server
+from acr_sdk.delivery.transport import segment
 from acr_sdk.errors import ACRError
-from acr_sdk.formatting import counted
-from acr_sdk.local_server import ensure_server
 from acr_sdk.settings import env
-from acr_sdk.transport import segment
 
 _MEMBER = ("MEMBER", "any label of letters, digits and _.@+-; only the operator sees it")
 _AGENT = ("AGENT", "the agent's id or name")

@@ -16,12 +16,12 @@ from threading import Thread
 
 from acr_cli import reporting
 from acr_cli.terminal import is_coloured
-from acr_sdk.connection import Connection
+from acr_sdk.contracts.vocabulary import SCOPES
+from acr_sdk.contracts.zone import local_zone
+from acr_sdk.delivery.connection import Connection
 from acr_sdk.errors import ACRError
 from acr_sdk.present import Presenter, presenter_modules
 from acr_sdk.present.blocks import SORTED_ROWS, WHOLE_ANSWER, sort_blocks, tables_in
-from acr_sdk.vocabulary import SCOPES
-from acr_sdk.zone import local_zone
 
 # Each is the route's parameter of that name, and the server checks it.
 _OPTIONS = {

@@ -11,7 +11,7 @@ import sys
 from decimal import Decimal
 
 from acr_cli.terminal import table
-from acr_sdk.formatting import counted, spreadsheet_cell
+from acr_sdk.contracts.formatting import counted, spreadsheet_cell
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -5,8 +5,8 @@ Commands start it by themselves when they need it. It exits when it has long bee
 
 import argparse
 
-from acr_sdk.home import acr_home
-from acr_sdk.local_server import ensure_server
+from acr_sdk.delivery.home import acr_home
+from acr_sdk.delivery.local_server import ensure_server
 
 
 def run(_: argparse.Namespace) -> int:

@@ -2,8 +2,8 @@
 
 import argparse
 
-from acr_sdk.home import acr_home
-from acr_sdk.local_server import stop_server
+from acr_sdk.delivery.home import acr_home
+from acr_sdk.delivery.local_server import stop_server
 
 
 def run(_: argparse.Namespace) -> int:

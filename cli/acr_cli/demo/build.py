@@ -8,11 +8,11 @@ import time
 from pathlib import Path
 
 from acr_cli.demo.generator import LABEL, Member, generate_fleet
-from acr_sdk import signing, transport
-from acr_sdk.connection import Connection
+from acr_sdk.delivery import signing, transport
+from acr_sdk.delivery.connection import Connection
+from acr_sdk.delivery.home import acr_home, write_record
+from acr_sdk.delivery.local_server import stop_server
 from acr_sdk.errors import ACRError
-from acr_sdk.home import acr_home, write_record
-from acr_sdk.local_server import stop_server
 
 _MARKER = "demo.json"
 _BATCH = 5000

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from acr_sdk.vocabulary import DELEGATION_TARGET
+from acr_sdk.contracts.vocabulary import DELEGATION_TARGET
 
 LABEL = "generated"
 SLOW_TARGET, SLOW_FACTOR = "api:openai.com", 2.0

@@ -12,10 +12,10 @@ from acr_hook.ledger.database import SESSION_DAYS, UNREAD_NOTE, is_upgrade_due, 
 from acr_hook.ledger.store import load_session
 from acr_hook.percall.lean import mapping, parse_json, text
 from acr_hook.percall.shell import OTHER
+from acr_sdk.contracts.formatting import counted, duration, of_active_time
+from acr_sdk.contracts.vocabulary import FAILURES
+from acr_sdk.delivery.home import acr_home
 from acr_sdk.errors import ACRError
-from acr_sdk.formatting import counted, duration, of_active_time
-from acr_sdk.home import acr_home
-from acr_sdk.vocabulary import FAILURES
 
 _SINKS_SHOWN = 3
 _SESSIONS_LISTED = 20

@@ -1,4 +1,4 @@
-"""Where one session's time went, for the card: `acr_sdk.timing` applied without the warehouse."""
+"""Where one session's time went, for the card: `acr_sdk.contracts.timing` applied without the warehouse."""
 
 import sqlite3
 from collections import Counter
@@ -6,8 +6,8 @@ from contextlib import closing
 from typing import NamedTuple
 
 from acr_hook.hosts.records import Call, Turn
-from acr_sdk import timing
-from acr_sdk.vocabulary import IDLE_SPLIT_MS, LONGEST_WAIT_MS
+from acr_sdk.contracts import timing
+from acr_sdk.contracts.vocabulary import IDLE_SPLIT_MS, LONGEST_WAIT_MS
 
 _TOOL = "tool"
 

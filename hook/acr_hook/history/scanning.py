@@ -18,9 +18,9 @@ from acr_hook.hosts.records import Call, Turn
 from acr_hook.ledger.database import READER_VERSION
 from acr_hook.percall.files import now_ms
 from acr_hook.percall.policy import Policy
+from acr_sdk.contracts.tools import is_own_tool
+from acr_sdk.contracts.vocabulary import DAY_MS, MAX_CLOCK_LEAD_MS, OLDEST_TIMESTAMP_MS
 from acr_sdk.errors import ACRError
-from acr_sdk.tools import is_own_tool
-from acr_sdk.vocabulary import DAY_MS, MAX_CLOCK_LEAD_MS, OLDEST_TIMESTAMP_MS
 
 Advance = Callable[[int], object] | None
 

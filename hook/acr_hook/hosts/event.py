@@ -24,7 +24,7 @@ class Event(Struct, gc=False):
     session: HashedId | None = None
     subagent: str | None = None
     project: str | None = None
-    # In Claude Code's names, with the `detail` that `acr_sdk.tools.describe_tool` takes.
+    # In Claude Code's names, with the `detail` that `acr_sdk.contracts.tools.describe_tool` takes.
     tool: str = ""
     detail: str | None = None
     # None when the call starts.

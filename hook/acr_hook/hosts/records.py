@@ -8,8 +8,8 @@ from msgspec.structs import replace
 
 from acr_hook.percall.fields import UNKNOWN_TOOL
 from acr_hook.percall.lean import digest, is_unique_id
-from acr_sdk.tools import Tool, describe_tool
-from acr_sdk.vocabulary import DAY_MS
+from acr_sdk.contracts.tools import Tool, describe_tool
+from acr_sdk.contracts.vocabulary import DAY_MS
 
 OCCASION_BITS = 30
 _UNKNOWN_TOOL = describe_tool(UNKNOWN_TOOL)

@@ -18,9 +18,9 @@ from acr_hook.ledger.collect import collect
 from acr_hook.ledger.database import open_ledger, read_note
 from acr_hook.ledger.settings import Settings, load_policy, load_settings
 from acr_hook.percall.files import FAULTS_NAME, SHIPPER_STAMP_NAME, now_ms
+from acr_sdk.contracts.formatting import counted
+from acr_sdk.contracts.vocabulary import DAY_MS
 from acr_sdk.errors import ACRError
-from acr_sdk.formatting import counted
-from acr_sdk.vocabulary import DAY_MS
 
 _STUCK_MS = 15 * 60_000
 _SILENT_MS = 10 * 60_000

@@ -13,8 +13,8 @@ from acr_hook.ledger.database import open_ledger, read_note, write_note
 from acr_hook.ledger.settings import Settings, edit_settings
 from acr_hook.percall.files import now_ms
 from acr_sdk import __version__
+from acr_sdk.delivery.identity import FILE_NAME, load_identity
 from acr_sdk.errors import ACRError
-from acr_sdk.identity import FILE_NAME, load_identity
 
 DEFAULT_HOST = "claude-code"
 

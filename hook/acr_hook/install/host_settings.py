@@ -13,8 +13,8 @@ from typing import Any
 from acr_hook.hosts import jsonc
 from acr_hook.hosts.host import Host
 from acr_hook.install.commands import command_line, is_ours
+from acr_sdk.delivery.home import write_atomically
 from acr_sdk.errors import ACRError
-from acr_sdk.home import write_atomically
 
 BACKUP_SUFFIX = ".acr-backup"
 

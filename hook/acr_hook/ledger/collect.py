@@ -16,8 +16,8 @@ from acr_hook.ledger.database import read_note, set_aside, transaction, write_no
 from acr_hook.ledger.measures import apply_measures
 from acr_hook.ledger.store import Batch, enqueue, load_session, store
 from acr_hook.percall.files import SPOOL_FORMAT
-from acr_sdk.tools import Tool, describe_tool, is_own_tool
-from acr_sdk.vocabulary import IDLE_SPLIT_MS
+from acr_sdk.contracts.tools import Tool, describe_tool, is_own_tool
+from acr_sdk.contracts.vocabulary import IDLE_SPLIT_MS
 
 _MAX_SET_ASIDE_LENGTH = 4000
 _MAX_CALLS_AT_ONCE = 20

@@ -19,7 +19,7 @@ from msgspec.structs import replace
 from acr_hook.hosts.records import OCCASION_BITS, Call, Origin, Turn
 from acr_hook.percall.files import now_ms
 from acr_hook.percall.lean import digest
-from acr_sdk.vocabulary import DAY_MS
+from acr_sdk.contracts.vocabulary import DAY_MS
 
 Record = Call | Turn
 _ROWS_PER_INSERT = 200

@@ -7,8 +7,8 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from acr_hook.percall.files import now_ms
+from acr_sdk.contracts.vocabulary import DAY_MS
 from acr_sdk.errors import ACRError
-from acr_sdk.vocabulary import DAY_MS
 
 FORMAT = 2
 # Raise it by two when a reader's results change: every home then reads its transcripts again, and the

@@ -6,7 +6,7 @@ import msgspec
 
 from acr_hook.hosts.event import Event
 from acr_hook.ledger.database import read_note, write_note
-from acr_sdk.vocabulary import INSTANT_LIMIT_MS
+from acr_sdk.contracts.vocabulary import INSTANT_LIMIT_MS
 
 # Both events are sent when the call ends, so only other hooks can stand between them.
 _NEAR_MS = 30_000

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from acr_hook.ledger.collect import collect
 from acr_hook.ledger.database import open_ledger
-from acr_sdk import ids
+from acr_sdk.contracts import ids
 from acr_sdk.errors import ACRError
 
 _CHOICES_SHOWN = 5

@@ -7,7 +7,7 @@ host may rewrite the arguments between the two. Whatever is paired wrongly, the 
 from collections.abc import Iterator
 
 from acr_hook.hosts.records import Call
-from acr_sdk.vocabulary import IDLE_SPLIT_MS
+from acr_sdk.contracts.vocabulary import IDLE_SPLIT_MS
 
 
 def pairs(known: list[Call], arrivals: list[Call]) -> Iterator[tuple[Call, Call]]:

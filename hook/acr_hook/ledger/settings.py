@@ -11,8 +11,8 @@ from msgspec import Struct, field
 
 from acr_hook.percall.lean import digest
 from acr_hook.percall.policy import SETTINGS_FORMAT, SETTINGS_NAME, Policy, path_key
+from acr_sdk.delivery.home import read_record, write_record
 from acr_sdk.errors import ACRError
-from acr_sdk.home import read_record, write_record
 
 
 class Settings(Struct):

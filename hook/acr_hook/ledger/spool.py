@@ -10,7 +10,7 @@ from typing import Any
 
 from acr_hook.percall import files
 from acr_hook.percall.policy import folder_marks
-from acr_sdk import ids
+from acr_sdk.contracts import ids
 from acr_sdk.errors import ACRError
 
 _SEALED_SUFFIX = ".sealed"

@@ -13,7 +13,7 @@ from acr_hook.ledger import pairing
 from acr_hook.ledger.copies import First, FirstCopies, Namesakes, key_of
 from acr_hook.ledger.database import READER_VERSION
 from acr_hook.percall.files import now_ms
-from acr_sdk.vocabulary import DAY_MS
+from acr_sdk.contracts.vocabulary import DAY_MS
 
 # Half the server's limit, so that two batches can be joined into one request.
 BATCH_ITEMS = 5000

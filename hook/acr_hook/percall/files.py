@@ -24,7 +24,7 @@ def now_ms() -> int:
 
 
 def find_home(installed_home: str = "") -> str:
-    """`ACR_HOME`, else the home that `init` ran with, else where `acr_sdk.home` would look."""
+    """`ACR_HOME`, else the home that `init` ran with, else where `acr_sdk.delivery.home` would look."""
     home = setting("ACR_HOME") or installed_home
     if home.startswith("~"):
         from os.path import expanduser

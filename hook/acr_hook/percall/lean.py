@@ -61,7 +61,7 @@ def digest(value: str) -> str:
 
 
 def hashed(prefix: str, host_id: object) -> str | None:
-    """The same id as `acr_sdk.ids` gives."""
+    """The same id as `acr_sdk.contracts.ids` gives."""
     return f"{prefix}_{digest(host_id)}" if isinstance(host_id, str) and host_id else None
 
 

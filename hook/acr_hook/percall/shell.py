@@ -16,7 +16,7 @@ _QUICK = _words(
     "basename dirname realpath readlink mktemp printenv uname whoami ps pgrep kill pkill"
 )
 _QUICK_GIT = frozenset(f"git {name}" for name in _words("status diff log show branch add rev-parse"))
-# `acr_sdk.vocabulary.INSTANT_PROGRAMS`, which a hook cannot afford to import.
+# `acr_sdk.contracts.vocabulary.INSTANT_PROGRAMS`, which a hook cannot afford to import.
 INSTANT = _SETUP | _QUICK | _QUICK_GIT
 # After a pipe, these are as quick as what feeds them.
 _FILTERS = _words("grep egrep fgrep rg awk tee less jq yq column base64 paste comm xxd od strings")

@@ -13,9 +13,9 @@ from acr_hook.ledger.spool import append_receipt, working_folders
 from acr_hook.percall import files
 from acr_hook.percall.policy import user_label
 from acr_hook.proxy.conversation import ToolCall
-from acr_sdk.targets import target_for
-from acr_sdk.tools import is_own_tool, operation_name
-from acr_sdk.vocabulary import DAY_MS
+from acr_sdk.contracts.targets import target_for
+from acr_sdk.contracts.tools import is_own_tool, operation_name
+from acr_sdk.contracts.vocabulary import DAY_MS
 
 SOURCE = "mcp-proxy"
 # Cursor runs its hook only after the answer has passed the proxy.

@@ -12,12 +12,12 @@ from acr_hook.percall.files import note_fault, now_ms
 from acr_hook.percall.policy import path_key
 from acr_hook.shipping.sharing import Sharing
 from acr_hook.shipping.shipper import flush
-from acr_sdk import ids
-from acr_sdk.connection import Connection
+from acr_sdk.contracts import ids
+from acr_sdk.contracts.targets import target_for
+from acr_sdk.contracts.tools import is_own_tool
+from acr_sdk.contracts.vocabulary import MAX_NAME_LENGTH
+from acr_sdk.delivery.connection import Connection
 from acr_sdk.errors import APIError, UnreachableError
-from acr_sdk.targets import target_for
-from acr_sdk.tools import is_own_tool
-from acr_sdk.vocabulary import MAX_NAME_LENGTH
 
 _MAX_COMPONENTS = 512
 

@@ -18,7 +18,7 @@ from acr_hook.percall.policy import user_label
 from acr_hook.shipping.resending import queue_sessions
 from acr_hook.shipping.sharing import Sharing, is_joined, share_from
 from acr_hook.shipping.shipper import FlushResult, flush
-from acr_sdk.connection import Connection
+from acr_sdk.delivery.connection import Connection
 from acr_sdk.errors import ACRError, UnreachableError
 
 

@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING, Any
 from acr_hook.ledger.database import read_note, transaction, write_note
 from acr_hook.percall.files import note_fault, now_ms
 from acr_hook.percall.policy import path_key
-from acr_sdk.connection import Connection
+from acr_sdk.delivery.connection import Connection
+from acr_sdk.delivery.identity import edit_identity, read_identity
 from acr_sdk.errors import APIError
-from acr_sdk.identity import edit_identity, read_identity
 
 if TYPE_CHECKING:
     from acr_hook.hosts.records import Call

@@ -13,9 +13,9 @@ from acr_hook.percall.lean import digest, mapping, setting
 from acr_hook.percall.policy import folder_marks
 from acr_hook.shipping.resending import server_key
 from acr_hook.shipping.wire import wire_receipt, wire_turn
-from acr_sdk.connection import Connection
-from acr_sdk.identity import read_identity
-from acr_sdk.vocabulary import OLDEST_TIMESTAMP_MS
+from acr_sdk.contracts.vocabulary import OLDEST_TIMESTAMP_MS
+from acr_sdk.delivery.connection import Connection
+from acr_sdk.delivery.identity import read_identity
 
 
 class Sharing:

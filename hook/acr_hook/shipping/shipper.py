@@ -4,18 +4,13 @@ import sqlite3
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from acr_hook.ledger import database, spool
-from acr_hook.ledger.database import read_note, write_note
-from acr_hook.percall.files import now_ms
-from acr_hook.shipping.resending import catch_up, note_sent, server_key
-from acr_sdk.errors import ACRError, APIError, UnreachableError
-
-if TYPE_CHECKING:
-    from acr_sdk.connection import Connection
-
-_MAX_HOLD_SECONDS = 3600
+from acr_hook.ledger.database import write_note
+from acr_hook.shipping.resending import catch_up, note_sent
+from acr_sdk.delivery.connection import Connection
+from acr_sdk.delivery.sending import HeldError, unless_held
+from acr_sdk.errors import ACRError
 
 
 @dataclass(frozen=True)
@@ -26,11 +21,11 @@ class FlushResult:
     set_aside: int = 0
 
 
-def flush(connection: "Connection") -> FlushResult:
+def flush(connection: Connection) -> FlushResult:
     """Raises an ACRError if the server cannot take everything now. What it has not taken is kept."""
     home = connection.home
     if any(home.glob(f"unsent/{connection.destination}/*")):
-        from acr_sdk.outbox import outbox_for
+        from acr_sdk.delivery.outbox import outbox_for
 
         outbox_for(connection).flush()  # What a program left unsent may have no next client to send it.
     if not (spool.segments(home) or (home / database.FILE_NAME).exists() or _had_ledger(home)):
@@ -45,25 +40,19 @@ def flush(connection: "Connection") -> FlushResult:
             from acr_hook.history.upgrade import read_again
 
             read_again(home, db)
-        hold = f"hold:{server_key(connection.remote_url)}"
         try:
-            if (wait_ms := int(read_note(db, hold) or 0) - now_ms()) > 0:
-                raise UnreachableError(
-                    f"The ACR server asked not to be sent more for {wait_ms // 1000 + 1} s."
-                )
-            shipped, refused = _send(connection, db)
+            with unless_held(connection):
+                shipped, refused = _send(connection, db)
         except ACRError as error:
-            if isinstance(error, APIError) and isinstance(seconds := error.details.get("retry_after"), int):
-                write_note(db, hold, now_ms() + min(seconds, _MAX_HOLD_SECONDS) * 1000)
             if not _has_queue(db):
                 return FlushResult(0, unread)
-            if wait_ms <= 0:
+            if not isinstance(error, HeldError):
                 write_note(db, "send_error", error)
             raise
         return FlushResult(shipped, unread + refused)
 
 
-def _send(connection: "Connection", db: sqlite3.Connection) -> tuple[int, int]:
+def _send(connection: Connection, db: sqlite3.Connection) -> tuple[int, int]:
     if not (catch_up(connection, db) or _has_queue(db)):
         return 0, 0
     from acr_hook.shipping.outbox import send_all

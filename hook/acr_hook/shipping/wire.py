@@ -5,8 +5,8 @@ from functools import lru_cache
 from msgspec import Struct
 
 from acr_hook.hosts.records import Call, Turn
-from acr_sdk.tools import Tool
-from acr_sdk.vocabulary import QUESTION_TARGETS
+from acr_sdk.contracts.tools import Tool
+from acr_sdk.contracts.vocabulary import QUESTION_TARGETS
 
 
 class _Part(Struct, omit_defaults=True, gc=False):

@@ -8,8 +8,8 @@ from acr_mcp.agent import Agent
 from acr_mcp.answer import Answer
 from acr_mcp.arguments import Provider, Text
 from acr_mcp.wording import pick
-from acr_sdk.formatting import counted
-from acr_sdk.home import read_record, write_record
+from acr_sdk.contracts.formatting import counted
+from acr_sdk.delivery.home import read_record, write_record
 
 SETTINGS_NAME = "mcp.json"
 SETTINGS_FORMAT = 1

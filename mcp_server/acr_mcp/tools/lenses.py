@@ -8,10 +8,10 @@ from acr_mcp.agent import Agent, Body
 from acr_mcp.answer import Answer
 from acr_mcp.arguments import Category, Cursor, Limit, Moment, Outcome, Scope, Sort, Source, Target, Text
 from acr_mcp.wording import known
+from acr_sdk.contracts.zone import local_zone
 from acr_sdk.errors import ACRError
 from acr_sdk.present import Presenter, presenter_modules, window
 from acr_sdk.present.blocks import SORTED_ROWS, WHOLE_ANSWER, sort_blocks
-from acr_sdk.zone import local_zone
 
 if TYPE_CHECKING:
     LensName = str

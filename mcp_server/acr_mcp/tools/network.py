@@ -11,11 +11,11 @@ from acr_mcp.tools.lenses import show
 from acr_mcp.tools.skills import skill_row
 from acr_mcp.wording import THEIR_TEXT_NOTE, is_real, known, pick, say_if_insufficient
 from acr_sdk.answers.network import NetworkStatus, SystemHealth
+from acr_sdk.contracts.formatting import counted
+from acr_sdk.contracts.targets import normalize_target
+from acr_sdk.delivery.transport import segment
 from acr_sdk.errors import ACRError
-from acr_sdk.formatting import counted
 from acr_sdk.present.alerts import network
-from acr_sdk.targets import normalize_target
-from acr_sdk.transport import segment
 
 _NO_VERDICT = "ACR gives no security verdict: no signal does not mean safe."
 

@@ -11,7 +11,7 @@ from acr_mcp.arguments import Scope
 from acr_mcp.tools.lenses import heading
 from acr_mcp.wording import is_real, known, moment, pick
 from acr_sdk.answers.trouble import AdviceReport
-from acr_sdk.formatting import counted
+from acr_sdk.contracts.formatting import counted
 from acr_sdk.present import SCOPE_WORDS, Presenter, caveats
 from acr_sdk.present.blocks import Chart, Facts, table_of, tables_in
 from acr_sdk.present.calls import advice as advice_lens

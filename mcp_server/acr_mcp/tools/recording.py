@@ -18,11 +18,11 @@ from acr_mcp.agent import Agent, Body
 from acr_mcp.answer import Answer
 from acr_mcp.arguments import AnomalyCategory, Category, Count, Outcome, Target, one_word
 from acr_mcp.tools.known_words import CLASSES, known_class, known_code
-from acr_sdk import ids
+from acr_sdk.contracts import ids
+from acr_sdk.contracts.targets import target_for
+from acr_sdk.contracts.tools import is_own_tool
+from acr_sdk.contracts.vocabulary import FAILURES, MAX_DURATION_MS
 from acr_sdk.errors import ACRError
-from acr_sdk.targets import target_for
-from acr_sdk.tools import is_own_tool
-from acr_sdk.vocabulary import FAILURES, MAX_DURATION_MS
 
 SOURCE = "agent"
 _SAME_CALL_MS = 5 * 60_000

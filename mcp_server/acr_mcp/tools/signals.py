@@ -8,8 +8,8 @@ from acr_mcp.agent import Agent
 from acr_mcp.answer import Answer
 from acr_mcp.arguments import Sort, Target, Text
 from acr_mcp.tools.lenses import show
+from acr_sdk.delivery.transport import segment
 from acr_sdk.present.alerts import watches
-from acr_sdk.transport import segment
 
 _MOST_NOTIFICATIONS = 200
 

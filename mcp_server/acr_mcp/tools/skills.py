@@ -9,9 +9,9 @@ from acr_mcp.agent import Agent, Body
 from acr_mcp.answer import Answer, Row, clipped
 from acr_mcp.arguments import Count, Cursor, Limit, Text
 from acr_mcp.wording import THEIR_TEXT_NOTE, known, moment, pick, quoted, say_if_insufficient
+from acr_sdk.contracts.formatting import about, counted, percent
+from acr_sdk.delivery.transport import segment
 from acr_sdk.errors import ACRError
-from acr_sdk.formatting import about, counted, percent
-from acr_sdk.transport import segment
 
 HashOrName = Annotated[Text, Field(description="A skill's SHA-256, or its name.")]
 _CATALOG = "/api/v1/skill-catalog"

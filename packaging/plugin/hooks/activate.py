@@ -6,7 +6,7 @@ from pathlib import Path
 
 from acr_hook.hosts.host import host_named
 from acr_hook.install.commands import hook_entries
-from acr_sdk.home import write_atomically
+from acr_sdk.delivery.home import write_atomically
 
 data, host = Path(sys.argv[1]), host_named("claude-code")
 entries = hook_entries(host, None, platform="posix")  # These files run in `sh`, on Windows too.

@@ -5,8 +5,8 @@ from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Any, ClassVar, Literal, NamedTuple, TypeVar
 from zoneinfo import ZoneInfo
 
+from acr_sdk.contracts.formatting import NOT_AVAILABLE
 from acr_sdk.errors import ACRError
-from acr_sdk.formatting import NOT_AVAILABLE
 from acr_sdk.present.tables import Column, Kind, Ref, Row, Table, Tone
 
 # A list is sorted whole, so it is asked for with the largest limit that a lens takes, and cut afterwards.

@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 from typing import Any, Literal, NamedTuple, get_args
 from zoneinfo import ZoneInfo
 
-from acr_sdk import formatting
+from acr_sdk.contracts import formatting
 
 Row = Mapping[str, Any]
 # `about` is a count of the network's, which is rounded so that no one agent's calls show in it.

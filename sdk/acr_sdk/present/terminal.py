@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
-from acr_sdk.formatting import aligned, counted, plain
+from acr_sdk.contracts.formatting import aligned, counted, plain
 from acr_sdk.present.blocks import Actions, Block, Chart, Facts, Headline, Note
 from acr_sdk.present.tables import Column, Row, Table
 

@@ -7,10 +7,10 @@ from zoneinfo import ZoneInfo
 
 from acr_sdk.answers import Report
 from acr_sdk.answers.friction import Timings
-from acr_sdk.formatting import GAP_NOTE, counted, percent
+from acr_sdk.contracts.formatting import GAP_NOTE, counted, percent
+from acr_sdk.contracts.vocabulary import FAILURES
 from acr_sdk.present.blocks import Chart, Figure
 from acr_sdk.present.tables import Column, Ranked, Ref, Row, Table, Tone, local_moment, local_time
-from acr_sdk.vocabulary import FAILURES
 
 NO_TIMING = "Its calls were not timed, or their time was yours or a subagent's."
 NO_OUTCOME = "No call ran to a known outcome."

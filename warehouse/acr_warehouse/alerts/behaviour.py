@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 
 import polars as pl
 
-from acr_sdk.formatting import counted, percent
+from acr_sdk.contracts.formatting import counted, percent
 from acr_warehouse.catalog.agents import ACTIVE, Agent, list_agents
 from acr_warehouse.catalog.alerts.patterns import Pattern, patterns, replace_patterns
 from acr_warehouse.catalog.compositions import Snapshot, current_compositions

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from acr_sdk.formatting import percent
+from acr_sdk.contracts.formatting import percent
 from acr_warehouse.catalog.agents import Agent, list_agents
 from acr_warehouse.catalog.alerts.notifications import Notice, add_notifications
 from acr_warehouse.catalog.alerts.watches import Watch, list_watches, note_evaluation, watches

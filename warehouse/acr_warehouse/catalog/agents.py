@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from acr_sdk import ids
+from acr_sdk.contracts import ids
 from acr_warehouse.catalog.database import metadata, upsert
 from acr_warehouse.catalog.files import in_chunks
 from acr_warehouse.clock import now_ms

@@ -7,7 +7,8 @@ from datetime import date
 import msgspec
 import polars as pl
 
-from acr_sdk import __version__, ids
+from acr_sdk import __version__
+from acr_sdk.contracts import ids
 from acr_warehouse.catalog.agents import Agent
 from acr_warehouse.catalog.files import LANDING, RECEIPTS, STAGED
 from acr_warehouse.clock import DAY_MS, HOUR_MS, day_start_ms, floor_hour, iso, now_ms, utc_day

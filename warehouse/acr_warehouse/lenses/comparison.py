@@ -1,7 +1,7 @@
 """Adds the network's figures to a lens's answer. Each public function is a `Lens.enrich`."""
 
-from acr_sdk.formatting import percent
-from acr_sdk.vocabulary import COMPLETED
+from acr_sdk.contracts.formatting import percent
+from acr_sdk.contracts.vocabulary import COMPLETED
 from acr_warehouse.catalog.agents import Agent
 from acr_warehouse.clock import iso
 from acr_warehouse.lenses.definition import Body, insufficient, ms, ratio

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from acr_sdk.answers.setup import CompositionDiff, DiffedTarget
-from acr_sdk.targets import system_type
+from acr_sdk.contracts.targets import system_type
 from acr_warehouse.clock import iso
 from acr_warehouse.lenses.declarations import NO_COMPOSITION, OBSERVED, REPORTED, Declarations
 from acr_warehouse.lenses.definition import (

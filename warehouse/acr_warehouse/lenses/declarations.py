@@ -8,8 +8,8 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from acr_sdk.tools import describe_tool
-from acr_sdk.vocabulary import DELEGATION_TARGET
+from acr_sdk.contracts.tools import describe_tool
+from acr_sdk.contracts.vocabulary import DELEGATION_TARGET
 from acr_warehouse.catalog.compositions import Snapshot
 from acr_warehouse.clock import DAY_MS, utc_day
 from acr_warehouse.composition import Component, components, meet

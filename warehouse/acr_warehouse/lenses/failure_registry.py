@@ -1,7 +1,7 @@
 """Failure registry: what fails, how, and what it costs."""
 
 from acr_sdk.answers.trouble import Failing, FailingOperation, FailingTarget, Failures
-from acr_sdk.targets import system_type
+from acr_sdk.contracts.targets import system_type
 from acr_warehouse.clock import iso
 from acr_warehouse.lenses.definition import (
     Evidence,

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field, replace
 from datetime import date, datetime, time
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
-from acr_sdk.targets import normalize_target
-from acr_sdk.vocabulary import MAX_CLOCK_LEAD_MS, SCOPES, SOURCES, TRANSPORTS
+from acr_sdk.contracts.targets import normalize_target
+from acr_sdk.contracts.vocabulary import MAX_CLOCK_LEAD_MS, SCOPES, SOURCES, TRANSPORTS
 from acr_warehouse.clock import DAY_MS, HOUR_MS, ONE_DAY, floor_hour, to_datetime, to_ms
 from acr_warehouse.errors import InvalidQueryError
 

@@ -4,10 +4,10 @@ import re
 from dataclasses import replace
 from typing import Any, cast
 
-from acr_sdk import ids
 from acr_sdk.answers.calls import Log, LoggedCall
-from acr_sdk.targets import system_type
-from acr_sdk.vocabulary import CATEGORIES, OUTCOMES
+from acr_sdk.contracts import ids
+from acr_sdk.contracts.targets import system_type
+from acr_sdk.contracts.vocabulary import CATEGORIES, OUTCOMES
 from acr_warehouse.clock import iso
 from acr_warehouse.errors import InvalidQueryError
 from acr_warehouse.lenses.comparison import enrich_receipts

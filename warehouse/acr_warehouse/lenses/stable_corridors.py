@@ -3,7 +3,7 @@
 import polars as pl
 
 from acr_sdk.answers.setup import Corridor, Corridors
-from acr_sdk.targets import system_type
+from acr_sdk.contracts.targets import system_type
 from acr_warehouse.lenses.definition import Evidence, Lens, insufficient, lacking, ms, no_calls
 from acr_warehouse.rollups.schemas import Column, receipt_columns
 from acr_warehouse.storage.engine import Row

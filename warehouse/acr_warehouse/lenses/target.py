@@ -1,7 +1,7 @@
 """Target: one target's durations, days, operations and failures."""
 
 from acr_sdk.answers.calls import FailureKind, Step, Target, TargetDay
-from acr_sdk.targets import system_type
+from acr_sdk.contracts.targets import system_type
 from acr_warehouse.clock import iso
 from acr_warehouse.lenses.activity import day_figures
 from acr_warehouse.lenses.comparison import enrich_target

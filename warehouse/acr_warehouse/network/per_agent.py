@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 import polars as pl
 
-from acr_sdk import timing
+from acr_sdk.contracts import timing
 from acr_warehouse.catalog.files import DAILY_SUMMARIES, RECEIPTS
 from acr_warehouse.clock import HOUR_MS, utc_day
 from acr_warehouse.network import rules

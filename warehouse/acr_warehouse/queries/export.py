@@ -5,7 +5,7 @@ import json
 
 import polars as pl
 
-from acr_sdk.formatting import spreadsheet_cell
+from acr_sdk.contracts.formatting import spreadsheet_cell
 from acr_warehouse.catalog.agents import Agent
 from acr_warehouse.lenses.query import one_of
 from acr_warehouse.receipts.fields import CALL_FIELDS, TURN_FIELDS

@@ -6,7 +6,7 @@ from typing import Any
 
 import polars as pl
 
-from acr_sdk.vocabulary import COMPLETED, FAILURES
+from acr_sdk.contracts.vocabulary import COMPLETED, FAILURES
 from acr_warehouse.catalog.agents import Agent, list_agents
 from acr_warehouse.catalog.files import DAILY_SUMMARIES, LANDING, RECEIPTS, STAGED, LakeFile
 from acr_warehouse.clock import HOUR_MS, ONE_DAY, iso, utc_day

@@ -11,7 +11,7 @@ from typing import Annotated, Any, Literal
 import polars as pl
 from msgspec import Meta
 
-from acr_sdk import vocabulary as words
+from acr_sdk.contracts import vocabulary as words
 
 
 class Merge(Enum):

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import polars as pl
 
-from acr_sdk.vocabulary import FAILURES
+from acr_sdk.contracts.vocabulary import FAILURES
 
 # These are one witness: the host, as ACR's readers report it.
 READERS = ("transcript", "claude-code-hook", "hook")

@@ -6,7 +6,7 @@ beside its settled values, and is settled anew from them, so earlier merges neve
 
 import polars as pl
 
-from acr_sdk.vocabulary import FAILURES, OUTCOMES, SOURCES
+from acr_sdk.contracts.vocabulary import FAILURES, OUTCOMES, SOURCES
 from acr_warehouse.clock import DAY_MS
 from acr_warehouse.receipts.fields import FIELDS, SCHEMA, Field, Merge
 from acr_warehouse.receipts.matching import MATCHED_BY, READERS, UNNAMED_SERVERS, WITNESS, matches, may_match

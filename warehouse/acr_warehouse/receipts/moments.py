@@ -9,8 +9,8 @@ from functools import cache
 
 import polars as pl
 
-from acr_sdk import timing
-from acr_sdk.vocabulary import IDLE_SPLIT_MS, LONGEST_WAIT_MS
+from acr_sdk.contracts import timing
+from acr_sdk.contracts.vocabulary import IDLE_SPLIT_MS, LONGEST_WAIT_MS
 from acr_warehouse.clock import DAY_MS
 from acr_warehouse.rollups.schemas import CLAIMS, TIMES
 from acr_warehouse.storage.engine import hash_of

@@ -7,7 +7,7 @@ from typing import Any
 import polars as pl
 import sqlalchemy as sa
 
-from acr_sdk.formatting import counted
+from acr_sdk.contracts.formatting import counted
 from acr_warehouse.catalog import files as datasets
 from acr_warehouse.catalog.agents import DELETED, agents, outdate_lenses
 from acr_warehouse.catalog.files import ARCHIVED, LakeFile, files_of_agents, in_chunks, overlap

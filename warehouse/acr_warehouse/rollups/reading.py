@@ -6,8 +6,8 @@ from datetime import date
 
 import polars as pl
 
-from acr_sdk import timing
-from acr_sdk.vocabulary import IDLE_SPLIT_MS
+from acr_sdk.contracts import timing
+from acr_sdk.contracts.vocabulary import IDLE_SPLIT_MS
 from acr_warehouse.catalog import files as datasets
 from acr_warehouse.catalog.agents import Agent
 from acr_warehouse.catalog.files import LakeFile, files_of_agents

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import polars as pl
 
-from acr_sdk.timing import RANKS
+from acr_sdk.contracts.timing import RANKS
 from acr_warehouse.receipts.fields import FIELDS
 
 

@@ -5,8 +5,8 @@ from datetime import date
 
 import polars as pl
 
-from acr_sdk import timing
-from acr_sdk.vocabulary import IDLE_SPLIT_MS
+from acr_sdk.contracts import timing
+from acr_sdk.contracts.vocabulary import IDLE_SPLIT_MS
 from acr_warehouse.catalog.files import (
     ARCHIVED_SESSIONS,
     ARCHIVED_SUMMARIES,

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import yaml
 
+from acr_sdk.contracts.ids import skill_hash
 from acr_sdk.errors import ACRError
-from acr_sdk.ids import skill_hash
 
 MOST_BYTES = 512 * 1024
 _MOST_FRONT_MATTER = 16 * 1024

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import sqlalchemy as sa
 
-from acr_sdk.targets import target_for
+from acr_sdk.contracts.targets import target_for
 from acr_warehouse.catalog.registry import skills as stored
 from acr_warehouse.catalog.registry.crawls import all_crawls
 from acr_warehouse.catalog.registry.skills import ACTIVE, Skill, Version, skills

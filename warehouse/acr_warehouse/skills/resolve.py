@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 
-from acr_sdk.targets import target_for
+from acr_sdk.contracts.targets import target_for
 from acr_warehouse.catalog.registry.skills import Published, find_skill, published_skills
 from acr_warehouse.clock import now_ms
 from acr_warehouse.composition import Component, meet

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from concurrent.futures import ThreadPoolExecutor
 from datetime import date
 
-from acr_sdk.home import write_atomically
+from acr_sdk.delivery.home import write_atomically
 from acr_warehouse.catalog.agents import shards_in_use
 from acr_warehouse.catalog.jobs.heartbeats import Heartbeat, write_heartbeat
 from acr_warehouse.clock import now_ms

@@ -13,7 +13,7 @@ from typing import Any
 import duckdb
 import polars as pl
 
-from acr_sdk import vocabulary as words
+from acr_sdk.contracts import vocabulary as words
 
 Row = dict[str, Any]
 _PACKAGE = Path(__file__).parents[1]

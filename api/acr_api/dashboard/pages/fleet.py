@@ -5,7 +5,7 @@ from datetime import date
 from zoneinfo import ZoneInfo
 
 from acr_api.dashboard.blocks import Block, Field, Form, Page, Panel, panel
-from acr_sdk.formatting import counted, number, percent
+from acr_sdk.contracts.formatting import counted, number, percent
 from acr_sdk.present import words
 from acr_sdk.present.blocks import Figure, Headline, Note
 from acr_sdk.present.tables import Column, Table, local_time

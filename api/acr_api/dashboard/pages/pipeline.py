@@ -2,7 +2,7 @@
 
 from acr_api.dashboard.blocks import Block, Page, Panel
 from acr_api.dashboard.visit import Visit
-from acr_sdk.formatting import NOT_AVAILABLE, counted, number
+from acr_sdk.contracts.formatting import NOT_AVAILABLE, counted, number
 from acr_sdk.present.blocks import Figure, Headline, Note
 from acr_sdk.present.tables import Column, Table, Tone, local_time
 from acr_warehouse.steps.health import pipeline_health

@@ -3,7 +3,7 @@
 from acr_api.dashboard.blocks import Block, Field, Form, Page, Panel, Text
 from acr_api.dashboard.visit import Visit
 from acr_api.errors import ApiError, invalid
-from acr_sdk.formatting import about, counted, number, percent
+from acr_sdk.contracts.formatting import about, counted, number, percent
 from acr_sdk.present import words
 from acr_sdk.present.blocks import Figure, Headline, Link, Note
 from acr_sdk.present.tables import Column, Row, Table, Tone, local_time

@@ -10,7 +10,7 @@ from acr_hook.hosts.records import Call
 from acr_hook.percall.fields import UNKNOWN_TOOL, milliseconds, tool_name
 from acr_hook.percall.lean import mapping, text
 from acr_hook.percall.shell import answers_with_exit_1
-from acr_sdk.tools import describe_tool
+from acr_sdk.contracts.tools import describe_tool
 
 # These run side by side. Any other call waits for those before it, and keeps those after it waiting.
 _SIDE_BY_SIDE = "Read Grep Glob LS LSP WebFetch WebSearch Task Agent ToolSearch TaskGet TaskList TaskOutput"

@@ -8,7 +8,7 @@ from acr_hook.hosts.claude_code.calls import Use
 from acr_hook.hosts.claude_code.lines import Block, Line, Message, Usage, checksum
 from acr_hook.hosts.records import Origin, Turn, identify, share_tokens
 from acr_hook.percall.lean import is_unique_id
-from acr_sdk.vocabulary import IDLE_SPLIT_MS
+from acr_sdk.contracts.vocabulary import IDLE_SPLIT_MS
 
 _COUNTED_CALL_ID = re.compile(r"(call_?|.*:)\d*|")
 _SLOWEST_MS_PER_TOKEN = 100

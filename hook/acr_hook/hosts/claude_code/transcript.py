@@ -17,8 +17,8 @@ from acr_hook.hosts.records import Call, Origin, identify
 from acr_hook.percall.fields import milliseconds
 from acr_hook.percall.lean import is_unique_id, text
 from acr_hook.percall.policy import folder_marks
-from acr_sdk import ids
-from acr_sdk.tools import describe_tool
+from acr_sdk.contracts import ids
+from acr_sdk.contracts.tools import describe_tool
 
 _DESCRIBED_TOGETHER = 200
 _CALL_BLOCKS = ("tool_use", "server_tool_use", "mcp_tool_use")

@@ -7,7 +7,7 @@ once the response is complete. Copied history has the time of the copy, and the 
 from acr_hook.hosts.codex import events
 from acr_hook.hosts.codex.steps import Step
 from acr_hook.hosts.records import Call
-from acr_sdk.vocabulary import INSTANT_LIMIT_MS
+from acr_sdk.contracts.vocabulary import INSTANT_LIMIT_MS
 
 # These share a lock for reading. Every other tool holds it alone.
 _SIDE_BY_SIDE = (*events.SHELLS, "read_file", "grep_files", "list_dir", "view_image", "tool_search")

@@ -3,7 +3,7 @@
 from bisect import bisect_right
 
 from acr_hook.hosts.codex.steps import Step
-from acr_sdk.tools import describe_tool
+from acr_sdk.contracts.tools import describe_tool
 
 # By the item or event that tells of an inner call's end, which is all that a rollout has of it.
 INNER_TOOLS = {

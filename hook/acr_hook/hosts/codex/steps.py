@@ -9,7 +9,7 @@ from acr_hook.hosts.codex.outputs import Output, verdict_of, whole_number
 from acr_hook.hosts.records import Call
 from acr_hook.percall.fields import UNKNOWN_TOOL, exit_outcome, milliseconds, tool_name
 from acr_hook.percall.lean import mapping, text
-from acr_sdk.tools import describe_tool
+from acr_sdk.contracts.tools import describe_tool
 
 _STATUSES = {"denied": "refused", "no_tool": "failure"}
 _SHELL_TIMEOUT_MS = _YIELD_MS = 10_000

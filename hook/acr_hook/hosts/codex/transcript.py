@@ -17,8 +17,8 @@ from acr_hook.hosts.reading import Reading, decode_leniently, to_ms
 from acr_hook.hosts.records import Call, Origin, Turn, identify, share_tokens
 from acr_hook.percall.lean import is_unique_id, mapping, text
 from acr_hook.percall.policy import existing_folder_name, folder_marks
-from acr_sdk import ids
-from acr_sdk.tools import describe_tool
+from acr_sdk.contracts import ids
+from acr_sdk.contracts.tools import describe_tool
 
 
 class Item(Struct, gc=False):

@@ -19,9 +19,9 @@ from acr_hook.hosts.records import Call, Origin, Turn, identify, share_tokens
 from acr_hook.percall.fields import UNKNOWN_TOOL
 from acr_hook.percall.lean import digest, mapping, text
 from acr_hook.percall.policy import as_label, existing_folder_name, folder_label, folder_marks
-from acr_sdk import ids
-from acr_sdk.tools import describe_tool
-from acr_sdk.vocabulary import INSTANT_TARGETS
+from acr_sdk.contracts import ids
+from acr_sdk.contracts.tools import describe_tool
+from acr_sdk.contracts.vocabulary import INSTANT_TARGETS
 
 
 class ToolCall(Struct):

@@ -1,7 +1,7 @@
 """Each threshold beside its latest value."""
 
 from acr_sdk.answers.alerts import SavedWatch, Watches
-from acr_sdk.formatting import percent
+from acr_sdk.contracts.formatting import percent
 from acr_sdk.present import words
 from acr_sdk.present.blocks import Block
 from acr_sdk.present.tables import Column, Table

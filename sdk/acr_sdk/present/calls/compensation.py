@@ -1,7 +1,7 @@
 """What follows a failure, and the chains that callers declared."""
 
 from acr_sdk.answers.trouble import CompensationReport, RepeatedChain
-from acr_sdk.formatting import counted
+from acr_sdk.contracts.formatting import counted
 from acr_sdk.present import words
 from acr_sdk.present.blocks import Block, Headline
 from acr_sdk.present.tables import Column, Row, Table

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from acr_sdk.answers.friction import FrictionReport, Sink
-from acr_sdk.formatting import counted, duration, number, of_active_time, percent, waits
+from acr_sdk.contracts.formatting import counted, duration, number, of_active_time, percent, waits
 from acr_sdk.present import words
 from acr_sdk.present.blocks import Block, Chart, Facts, Figure, Headline
 from acr_sdk.present.tables import Column, Row, Table, Tone

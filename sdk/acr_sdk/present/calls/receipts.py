@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from acr_sdk.answers.calls import LogReport
-from acr_sdk.formatting import counted
+from acr_sdk.contracts.formatting import counted
 from acr_sdk.present import words
 from acr_sdk.present.blocks import Block, Facts, Figure, Headline
 from acr_sdk.present.tables import Column, Table

@@ -1,10 +1,10 @@
 """A row for each session, newest first."""
 
 from acr_sdk.answers.calls import Session, SessionsReport
+from acr_sdk.contracts.vocabulary import MIN_ACTIVE_MS
 from acr_sdk.present import words
 from acr_sdk.present.blocks import Block, Headline
 from acr_sdk.present.tables import Column, Ref, Row, Table
-from acr_sdk.vocabulary import MIN_ACTIVE_MS
 
 TITLE = "Sessions"
 _TOO_SHORT = "Under a minute of active time, or no call was timed."

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from acr_sdk.answers.calls import Baseline, Step, TargetReport
 from acr_sdk.answers.friction import TargetTimings
-from acr_sdk.formatting import counted, duration
+from acr_sdk.contracts.formatting import counted, duration
 from acr_sdk.present import words
 from acr_sdk.present.blocks import Block, Chart, Figure, Headline, Note
 from acr_sdk.present.tables import Column, Ranked, Row, Table

@@ -1,7 +1,7 @@
 """The changes that the data supports, then each target before and now."""
 
 from acr_sdk.answers.trouble import Change, Compared, TrendReport
-from acr_sdk.formatting import counted, duration, percent
+from acr_sdk.contracts.formatting import counted, duration, percent
 from acr_sdk.present import words
 from acr_sdk.present.blocks import Block, Headline
 from acr_sdk.present.tables import Column, Row, Table, Tone

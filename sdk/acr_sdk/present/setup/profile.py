@@ -1,7 +1,7 @@
 """The agent and its counts."""
 
 from acr_sdk.answers.setup import ProfileReport
-from acr_sdk.formatting import counted
+from acr_sdk.contracts.formatting import counted
 from acr_sdk.present import words
 from acr_sdk.present.blocks import Block, Facts, Figure, Headline
 

@@ -1,7 +1,7 @@
 """Components by how much they are used."""
 
 from acr_sdk.answers.setup import PreferenceReport
-from acr_sdk.formatting import counted
+from acr_sdk.contracts.formatting import counted
 from acr_sdk.present import words
 from acr_sdk.present.blocks import Block, Headline
 from acr_sdk.present.tables import Column, Table

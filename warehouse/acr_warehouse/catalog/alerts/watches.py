@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from acr_sdk.targets import normalize_target
+from acr_sdk.contracts.targets import normalize_target
 from acr_warehouse.catalog.database import RowId, metadata, upsert
 from acr_warehouse.clock import iso, now_ms
 from acr_warehouse.errors import InvalidQueryError

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from acr_sdk.targets import target_for
+from acr_sdk.contracts.targets import target_for
 from acr_warehouse.catalog.database import RowId, metadata, upsert
 from acr_warehouse.catalog.files import in_chunks
 from acr_warehouse.skills.document import SKILL_NAME, SkillDocument

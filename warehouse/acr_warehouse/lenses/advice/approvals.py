@@ -1,6 +1,6 @@
 """Advice on time lost to approval prompts."""
 
-from acr_sdk.formatting import duration
+from acr_sdk.contracts.formatting import duration
 from acr_warehouse.lenses.advice.item import Findings, Item, NotChecked, call_name
 from acr_warehouse.lenses.definition import Evidence, ms
 from acr_warehouse.lenses.totals import Totals

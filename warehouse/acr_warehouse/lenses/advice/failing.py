@@ -1,6 +1,6 @@
 """Advice on an operation that keeps failing and being retried."""
 
-from acr_sdk.formatting import counted, duration, percent
+from acr_sdk.contracts.formatting import counted, duration, percent
 from acr_warehouse.lenses.advice.item import Findings, Item, NotChecked, call_name
 from acr_warehouse.lenses.definition import Evidence, ms, total
 from acr_warehouse.lenses.totals import Totals

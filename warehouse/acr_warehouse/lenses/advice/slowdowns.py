@@ -1,7 +1,7 @@
 """Advice on what changed: since the period before, and since the composition did."""
 
 from acr_sdk.answers.trouble import Change
-from acr_sdk.formatting import counted, duration, percent
+from acr_sdk.contracts.formatting import counted, duration, percent
 from acr_warehouse.clock import iso, to_datetime
 from acr_warehouse.lenses.advice.item import Findings, Item, NotChecked, call_name, some_of
 from acr_warehouse.lenses.changes import LEAST_CALLS, WORSE, Comparison

@@ -1,6 +1,6 @@
 """Advice on MCP servers and skills that are installed and never called."""
 
-from acr_sdk.formatting import counted
+from acr_sdk.contracts.formatting import counted
 from acr_warehouse.clock import DAY_MS, floor_hour, iso
 from acr_warehouse.lenses.advice.item import Findings, Item, NotChecked, some_of
 from acr_warehouse.lenses.declarations import LEAST_CALLS, LEAST_DAYS, NO_COMPOSITION, Chances, Declarations

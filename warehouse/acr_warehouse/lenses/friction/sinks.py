@@ -3,7 +3,7 @@
 from typing import cast
 
 from acr_sdk.answers.friction import Breakdown, Delegation, ErrorCode, Sink
-from acr_sdk.vocabulary import DELEGATION_TARGET
+from acr_sdk.contracts.vocabulary import DELEGATION_TARGET
 from acr_warehouse.lenses.definition import count, grouped, ms, ranked, total
 from acr_warehouse.lenses.totals import Totals
 from acr_warehouse.storage.engine import Row

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from contextlib import suppress
 from typing import Any
 
-from acr_sdk.targets import normalize_target, system_type, target_for
+from acr_sdk.contracts.targets import normalize_target, system_type, target_for
 from acr_warehouse.catalog.alerts.episodes import network_episodes
 from acr_warehouse.catalog.registry.skills import published_skills
 from acr_warehouse.clock import HOUR_MS, iso, now_ms

@@ -5,7 +5,7 @@ from http import HTTPStatus
 from typing import Any
 from urllib.parse import urlsplit
 
-from acr_sdk import transport
+from acr_sdk.delivery import transport
 from acr_sdk.errors import ACRError, APIError, UnreachableError
 from acr_warehouse.catalog.alerts import deliveries as outbox
 from acr_warehouse.catalog.alerts.episodes import is_worse

@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from acr_sdk.formatting import counted, number, percent
+from acr_sdk.contracts.formatting import counted, number, percent
 from acr_warehouse.clock import iso, to_datetime
 from acr_warehouse.network import rules
 from acr_warehouse.network.public.rounding import about, about_share
