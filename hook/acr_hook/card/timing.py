@@ -29,6 +29,8 @@ class SessionTime(NamedTuple):
     active_ms: float
     sinks: dict[str, Sink]
     away_ms: float = 0
+    # Each of `timing.DELAYS` that took any time, with that time.
+    delays: tuple[tuple[str, float], ...] = ()
 
 
 class _Claim(NamedTuple):
@@ -48,10 +50,12 @@ def session_time(calls: list[Call], turns: list[Turn]) -> SessionTime:
     ]
     shares, idle_ms, away_ms = _share_out(claims, [row["request_timestamp_ms"] for row in rows])
     sinks: dict[str, Sink] = {}
-    waiting_ms = 0.0
+    waiting_ms, delays = 0.0, dict[str, float]()
     for claim, share in zip(claims, shares, strict=True):
         if claim.kind in timing.ON_YOU:
             waiting_ms += share
+        elif claim.kind in timing.DELAYS and share:
+            delays[claim.kind] = delays.get(claim.kind, 0) + share
         elif claim.kind == _TOOL:
             sink, is_bound = (
                 sinks.setdefault(claim.row["target_system_id"], Sink()),
@@ -64,7 +68,8 @@ def session_time(calls: list[Call], turns: list[Turn]) -> SessionTime:
                 if is_bound:
                     sink.bound_operations.add(operation)
     tools_ms = sum(sink.wall_ms for sink in sinks.values()) if sinks else None
-    return SessionTime(tools_ms, waiting_ms, sum(shares) + idle_ms - waiting_ms, sinks, away_ms)
+    active_ms = sum(shares) + idle_ms - waiting_ms
+    return SessionTime(tools_ms, waiting_ms, active_ms, sinks, away_ms, tuple(delays.items()))
 
 
 def _timed(calls: list[Call], turns: list[Turn]) -> list[sqlite3.Row]:
@@ -76,8 +81,9 @@ def _timed(calls: list[Call], turns: list[Turn]) -> list[sqlite3.Row]:
         insert = f"insert into stored_rows values (:{', :'.join(timing.FACTS)})"
         db.executemany(insert, map(_facts, calls))
         db.executemany(
-            "insert into stored_rows (is_turn, request_timestamp_ms, response_timestamp_ms) values (1, ?, ?)",
-            ((turn.start, turn.end) for turn in turns),
+            "insert into stored_rows (is_turn, turn_kind, request_timestamp_ms, response_timestamp_ms)"
+            " values (1, ?, ?, ?)",
+            ((turn.kind, turn.start, turn.end) for turn in turns),
         )
         db.row_factory = sqlite3.Row
         # Left to itself, SQLite copies each step's formulas into every use of them.
@@ -87,6 +93,7 @@ def _timed(calls: list[Call], turns: list[Turn]) -> list[sqlite3.Row]:
 def _facts(call: Call) -> dict[str, object]:
     return {
         "is_turn": False,
+        "turn_kind": None,
         "host": call.origin.host,
         "target_system_id": call.tool.target,
         "operation": call.tool.operation,

@@ -1,7 +1,11 @@
 """A call and a model turn as the ledger keeps them, and how copies merge."""
 
 import os
+import re
 import zlib
+from functools import lru_cache
+from operator import attrgetter
+from typing import TypeVar
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -11,9 +15,18 @@ from acr_hook.percall.lean import digest, is_unique_id
 from acr_sdk.contracts.tools import Tool, describe_tool
 from acr_sdk.contracts.vocabulary import DAY_MS
 
+_Number = TypeVar("_Number", int, float)
+
 OCCASION_BITS = 30
 _UNKNOWN_TOOL = describe_tool(UNKNOWN_TOOL)
 _MAX_TOKENS = 10**9
+_COUNTS = (
+    *("tokens_used", "input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens"),
+    *("cache_write_1h_tokens", "web_searches"),
+)
+_counts_of = attrgetter(*_COUNTS)
+_FOLDER_OF_MODEL = re.compile(r"([/~.\\]|[A-Za-z]:[/\\]).*[/\\]|/")
+_MODEL_NAME = re.compile(r"[\w@][\w.:/@\[\]()+= -]{0,127}")
 
 
 class Origin(Struct, array_like=True, frozen=True, gc=False):
@@ -60,6 +73,8 @@ class Call(Struct, array_like=True, gc=False):
     shared_id: str | None = None
     # The id that an earlier reading may have stored it under.
     former_id: str | None = None
+    model: str | None = None
+    result_bytes: int | None = None
 
 
 class Turn(Struct, array_like=True, gc=False):
@@ -74,10 +89,26 @@ class Turn(Struct, array_like=True, gc=False):
     mark: int | None = None
     is_id_loose: bool = False
     shared_id: str | None = None
+    # The rest are as a stored turn's fields. `kind` is its `turn_kind`.
+    model: str | None = None
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    cache_write_tokens: int | None = None
+    cache_write_1h_tokens: int | None = None
+    web_searches: int | None = None
+    is_fast: bool = False
+    reported_cost_usd: float | None = None
+    kind: str | None = None
+    operation: str | None = None
+    error_code: str | None = None
+
+    def context_tokens(self) -> int:
+        """The size of its request."""
+        return (self.input_tokens or 0) + (self.cache_write_tokens or 0) + (self.cache_read_tokens or 0)
 
     def is_retraction(self) -> bool:
         """An empty turn only takes back what an earlier reading stored under its id."""
-        return self.start == self.end and self.tokens_used == 0 and self.cache_read_tokens == 0
+        return self.start == self.end and self.tokens_used == self.cache_read_tokens == 0 and not self.model
 
 
 def identify(record: Call | Turn, host_id: str, *evidence: object, occasion: object = None) -> None:
@@ -133,6 +164,8 @@ def merge_calls(first: Call, copy: Call) -> Call:
         is_prompted=first.is_prompted or copy.is_prompted,
         ready=first.ready if ready and end and ready > end else ready,
         mark=copy.mark if first.mark is None else first.mark,
+        model=first.model or copy.model,
+        result_bytes=_greatest(first.result_bytes, copy.result_bytes),
     )
 
 
@@ -141,28 +174,68 @@ def merge_turns(first: Turn, copy: Turn) -> Turn:
         return replace(copy, origin=_origin_anew(first.origin, copy.origin))
     if copy.start > first.end or copy.end < first.start:
         return first  # Restamped: one message is written in one stretch.
-    return replace(
+    merged = replace(
         first,
         origin=_merge_origins(first.origin, copy.origin, is_thread_known=True),
         start=min(first.start, copy.start),
         end=max(first.end, copy.end),
-        tokens_used=_greatest(first.tokens_used, copy.tokens_used),
-        cache_read_tokens=_greatest(first.cache_read_tokens, copy.cache_read_tokens),
         mark=copy.mark if first.mark is None else first.mark,
+        model=first.model or copy.model,
+        is_fast=first.is_fast or copy.is_fast,
+        reported_cost_usd=_greatest(first.reported_cost_usd, copy.reported_cost_usd),
+        kind=first.kind or copy.kind,
     )
+    for name, count, other in zip(_COUNTS, _counts_of(first), _counts_of(copy), strict=True):
+        setattr(merged, name, _greatest(count, other))
+    return merged
 
 
 def share_tokens(turn: Turn, calls: list[Call]) -> None:
-    """Splits a message's tokens among its calls, so that the shares add up. Impossible counts go."""
-    if (
-        not 0 <= (turn.tokens_used or 0) <= _MAX_TOKENS
-        or not 0 <= (turn.cache_read_tokens or 0) <= _MAX_TOKENS
-    ):
-        turn.tokens_used = turn.cache_read_tokens = None
-    if turn.tokens_used is not None and calls:
-        share, rest = divmod(turn.tokens_used, len(calls))
-        for index, call in enumerate(calls):
+    """Sums a message's tokens, and gives its calls its model and shares that add up. Impossible counts go."""
+    if turn.input_tokens is not None or turn.output_tokens is not None:
+        turn.tokens_used = (
+            (turn.input_tokens or 0) + (turn.cache_write_tokens or 0) + (turn.output_tokens or 0)
+        )
+    for count in _counts_of(turn):
+        if count and not 0 < count <= _MAX_TOKENS:
+            for name in _COUNTS:
+                setattr(turn, name, None)
+    share, rest = divmod(turn.tokens_used or 0, len(calls) or 1)
+    for index, call in enumerate(calls):
+        call.model = turn.model
+        if turn.tokens_used is not None:
             call.decision_tokens = share + (index < rest)
+
+
+def failed_request(origin: Origin, at: int, status: object, word: str | None = None) -> Turn:
+    """`word` is the error's code if `status` is no HTTP status."""
+    code = str(status) if type(status) is int and 400 <= status < 600 else word
+    kind = "rate_limit" if code in ("429", "usage_limit") else "api_error"
+    return Turn("", origin, at, at, kind=kind, error_code=code)
+
+
+def model_name(given: object) -> str | None:
+    return _model_name(given) if type(given) is str else None
+
+
+def result_size(content: object) -> int:
+    """The bytes of a decoded result's text and data, however the file that held it was spaced or escaped."""
+    size, parts = 0, [content]
+    while parts:
+        if type(part := parts.pop()) is str:
+            size += len(part) if part.isascii() else len(part.encode(errors="replace"))
+        elif type(part) is list:
+            parts += part
+        elif type(part) is dict:
+            parts += (value for key, value in part.items() if key != "type")
+    return size
+
+
+@lru_cache(maxsize=256)
+def _model_name(given: str) -> str | None:
+    """A local model can be named by its file, whose folder is private."""
+    name = given[folder.end() :] if (folder := _FOLDER_OF_MODEL.match(given)) else given
+    return name if _MODEL_NAME.fullmatch(name) else None
 
 
 def _read_anew(old: Call, new: Call) -> Call:
@@ -215,5 +288,5 @@ def _merge_origins(first: Origin, copy: Origin, *, is_thread_known: bool) -> Ori
     )
 
 
-def _greatest(first: int | None, second: int | None) -> int | None:
+def _greatest(first: _Number | None, second: _Number | None) -> _Number | None:
     return second if first is None else first if second is None else max(first, second)

@@ -38,6 +38,7 @@ class Interaction(_Part):
     can_prompt: bool | None = None
     is_prompted: bool = False
     ready_timestamp_ms: int | None = None
+    response_size_bytes: int | None = None
 
 
 class Receipt(_Part):
@@ -52,6 +53,7 @@ class Receipt(_Part):
     project: str | None = None
     label: str | None = None
     reader_version: int = 0
+    model: str | None = None
 
 
 class ModelTurn(_Part):
@@ -66,6 +68,17 @@ class ModelTurn(_Part):
     project: str | None = None
     label: str | None = None
     reader_version: int = 0
+    model: str | None = None
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    cache_write_tokens: int | None = None
+    cache_write_1h_tokens: int | None = None
+    web_searches: int | None = None
+    is_fast: bool = False
+    reported_cost_usd: float | None = None
+    turn_kind: str | None = None
+    operation: str | None = None
+    error_code: str | None = None
 
 
 def wire_receipt(call: Call, *, with_project: bool) -> Receipt:
@@ -87,6 +100,7 @@ def wire_receipt(call: Call, *, with_project: bool) -> Receipt:
         call.can_prompt,
         call.is_prompted,
         call.ready,
+        call.result_bytes,
     )
     return Receipt(
         call.id,
@@ -101,6 +115,7 @@ def wire_receipt(call: Call, *, with_project: bool) -> Receipt:
         origin.label,
         # What is said of a call that has not ended gives way to what is said later.
         call.version - 1 if call.version and call.end is None and call.status == "unknown" else call.version,
+        call.model,
     )
 
 
@@ -118,6 +133,17 @@ def wire_turn(turn: Turn, *, with_project: bool) -> ModelTurn:
         origin.project if with_project else None,
         origin.label,
         turn.version,
+        turn.model,
+        turn.input_tokens,
+        turn.output_tokens,
+        turn.cache_write_tokens,
+        turn.cache_write_1h_tokens,
+        turn.web_searches,
+        turn.is_fast,
+        turn.reported_cost_usd,
+        turn.kind,
+        turn.operation,
+        turn.error_code,
     )
 
 

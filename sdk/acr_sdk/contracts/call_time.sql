@@ -1,4 +1,4 @@
--- Grain: one row for each call, with its time split between the tool and a wait. A turn is a wait for the model.
+-- Grain: one row for each call, with its time split between the tool and a wait. A turn is all wait.
 -- SQLite runs this for the card, and Polars and DuckDB for everything else, so it keeps to what all three read.
 -- A time that was not seen is null. `measured_ms` and `gap_ms` are never both set.
 with classed as (
@@ -31,6 +31,7 @@ queued as (
         case when time_class in ('tool', 'unfinished') then duration_ms end as measured_ms,
         -- What is left once its turn has come. Until then the time belongs to the calls before it.
         case
+            when turn_kind = 'totals' then null
             -- No model writes one message for so long: the machine slept.
             when is_turn and span_ms > $LONGEST_TURN_MS then $LONGEST_WAIT_MS
             when ready_timestamp_ms between request_timestamp_ms and response_timestamp_ms
@@ -73,6 +74,8 @@ placed as (
         *,
         case
             when wait_ms is null then null
+            when is_turn and turn_kind in ('api_error', 'rate_limit') then 'backoff'
+            when is_turn and turn_kind in ('compaction', 'hook') then turn_kind
             when is_turn then 'model'
             when time_class = 'question' then 'question'
             when time_class = 'refusal' and (may_prompt or can_prompt is null) then 'refusal'

@@ -9,21 +9,26 @@ from acr_sdk.contracts import vocabulary
 
 # The stored fields that the rule reads.
 FACTS: Final = (
-    *("is_turn", "host", "target_system_id", "operation", "status", "duration_ms"),
+    *("is_turn", "turn_kind", "host", "target_system_id", "operation", "status", "duration_ms"),
     *("request_timestamp_ms", "response_timestamp_ms", "ready_timestamp_ms", "timeout_ms"),
     *("can_prompt", "is_prompted", "is_background"),
 )
+
+# What holds a session up besides messages and calls. All but the user's hooks is the model's time.
+DELAYS: Final = ("backoff", "compaction", "hook")
+OF_MODEL: Final = ("model", "backoff", "compaction")
 
 # A moment goes to the claims of the lowest rank, in equal shares. What is known outranks what is inferred.
 RANKS: Final = {
     "tool": 0,
     **dict.fromkeys(("question", "refusal", "approval"), 1),
-    "model": 2,
-    "probable_approval": 3,
-    "overhead": 4,
+    **dict.fromkeys(DELAYS, 2),
+    "model": 3,
+    "probable_approval": 4,
+    "overhead": 5,
     # A subagent's run owns only what its own calls and turns leave open.
-    "subagent": 5,
-    "measured_subagent": 6,
+    "subagent": 6,
+    "measured_subagent": 7,
 }
 ON_YOU: Final = ("question", "refusal", "approval", "probable_approval")
 # An unbroken stretch of one of these counts up to LONGEST_WAIT_MS, and the rest of it is away.

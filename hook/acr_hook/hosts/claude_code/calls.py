@@ -46,6 +46,7 @@ class Result(Struct, gc=False):
     is_invalid: bool = False
     # How long it had blocked when the host sent it to the background.
     blocked: int | None = None
+    size: int | None = None
 
 
 class Use(Struct, gc=False):
@@ -70,7 +71,7 @@ class Use(Struct, gc=False):
 
 def read_result(block: Block, line: Line, at: int, use: Use | None) -> Result:
     report = line.tool_use_result
-    result = Result(at, report=report if type(report) is ToolReport else None)
+    result = Result(at, report=report if type(report) is ToolReport else None, size=lines.size(block))
     if block.is_error:
         said = lines.opening(block)
         result.status, result.error_code = events.error_outcome(said)
@@ -153,6 +154,7 @@ def _apply_result(use: Use, result: Result) -> None:
     call.status, call.error_code = result.status, result.error_code
     if use.exit_1_is_answer and call.error_code == "exit_1":
         call.status, call.error_code = "success", None
+    call.result_bytes = result.size
     call.end = result.at if result.at >= call.start else None
     if result.is_asked is not None:
         call.can_prompt = call.is_prompted = result.is_asked

@@ -11,6 +11,7 @@ import msgspec
 from msgspec import UNSET, Raw, Struct
 
 from acr_hook.hosts.reading import decode_leniently
+from acr_hook.hosts.records import Turn, result_size
 from acr_hook.percall.lean import mapping, text
 
 
@@ -26,11 +27,25 @@ class Block(Struct, gc=False):
     text: Raw = Raw(b'""')
 
 
+class CacheWrites(Struct, gc=False):
+    ephemeral_1h_input_tokens: int | None = None
+
+
+class ServerTools(Struct, gc=False):
+    web_search_requests: int | None = None
+
+
 class Usage(Struct, gc=False):
     input_tokens: int | None = None
     cache_creation_input_tokens: int | None = None
     cache_read_input_tokens: int | None = None
     output_tokens: int | None = None
+    cache_creation: CacheWrites | str | None = None
+    server_tool_use: ServerTools | str | None = None
+    speed: Any = None
+    # Of an iteration.
+    type: Any = None
+    model: Any = None
     # The requests behind one message. An advisor's and a compaction's are counted nowhere else.
     iterations: "list[Usage | str] | str | None" = None
 
@@ -39,15 +54,20 @@ class Usage(Struct, gc=False):
         written = self.cache_creation_input_tokens or 0
         return (self.input_tokens or 0) + written + (self.cache_read_input_tokens or 0)
 
-    def totals(self) -> tuple[int, int | None]:
-        """The tokens used, and those read from the cache."""
-        cached = self.cache_read_input_tokens
-        used = (self.input_tokens or 0) + (self.cache_creation_input_tokens or 0) + (self.output_tokens or 0)
+    def requests(self) -> "list[Usage]":
+        """Each request behind the message. Its own counts may sum some of them."""
         if type(self.iterations) is list and len(self.iterations) > 1:
-            parts = [part.totals() for part in self.iterations if type(part) is Usage]
-            used = max(used, sum(part[0] for part in parts))
-            cached = max(cached or 0, sum(part[1] or 0 for part in parts)) or cached
-        return used, cached
+            parts = [part for part in self.iterations if type(part) is Usage]
+            if parts and sum(part.read() for part in parts) >= self.read():
+                return parts
+        return [self]
+
+    def put_on(self, turn: Turn) -> None:
+        turn.input_tokens, turn.output_tokens = self.input_tokens or 0, self.output_tokens or 0
+        turn.cache_write_tokens = self.cache_creation_input_tokens
+        turn.cache_read_tokens = self.cache_read_input_tokens
+        if type(writes := self.cache_creation) is CacheWrites and writes.ephemeral_1h_input_tokens:
+            turn.cache_write_1h_tokens = min(writes.ephemeral_1h_input_tokens, turn.cache_write_tokens or 0)
 
 
 class Message(Struct, gc=False):
@@ -66,14 +86,22 @@ class ToolReport(Struct, rename="camel", gc=False):
     total_duration_ms: Any = None
     status: Any = None
     background_task_id: Any = None
+    search_count: Any = None
 
 
 class Progress(Struct, rename="camel", gc=False):
     type: str = ""
     agent_id: str | None = None
+    hook_event: Any = None
     message: "Line | str | None" = None
     elapsed_time_ms: float | None = None
     elapsed_time_seconds: float | None = None
+
+
+class Attachment(Struct, rename="camel", gc=False):
+    type: Any = None
+    hook_event: Any = None
+    duration_ms: Any = None
 
 
 class Line(Struct, rename="camel", gc=False):
@@ -95,6 +123,18 @@ class Line(Struct, rename="camel", gc=False):
     tool_denial_kind: Any = None
     data: Progress | list[Raw] | str | None = None
     parent_tool_use_id: str | None = msgspec.field(default=None, name="parentToolUseID")
+    # What `delays` reads.
+    subtype: Any = None
+    error: Any = None
+    retry_in_ms: Any = None
+    is_api_error_message: Any = None
+    api_error: Any = None
+    api_error_status: Any = None
+    compact_metadata: Any = None
+    hook_infos: Any = None
+    hook_errors: Any = None
+    tool_use_id: Any = msgspec.field(default=None, name="toolUseID")
+    attachment: Attachment | list[Raw] | str | None = None
 
 
 class Arguments(Struct, gc=False):
@@ -132,6 +172,10 @@ def latest_version(path: Path) -> tuple[int, ...]:
 def checksum(raw: Raw) -> int:
     """The same for a value however it is spaced."""
     return zlib.crc32(b"".join(bytes(raw).split()))
+
+
+def size(result: Block) -> int:
+    return result_size(decode_leniently(_ANYTHING, bytes(result.content)))
 
 
 def opening(result: Block) -> str:

@@ -5,8 +5,8 @@ import re
 from msgspec import UNSET, Struct
 
 from acr_hook.hosts.claude_code.calls import Use
-from acr_hook.hosts.claude_code.lines import Block, Line, Message, Usage, checksum
-from acr_hook.hosts.records import Origin, Turn, identify, share_tokens
+from acr_hook.hosts.claude_code.lines import Block, Line, Message, ServerTools, Usage, checksum
+from acr_hook.hosts.records import Origin, Turn, identify, model_name, share_tokens
 from acr_hook.percall.lean import is_unique_id
 from acr_sdk.contracts.vocabulary import IDLE_SPLIT_MS
 
@@ -39,6 +39,9 @@ class Thread:
         self.answering_since: int | None = None
         self.reply: Reply | None = None
         self.is_copying = False
+        # When its last line of the model's was written, and the back-off that nothing has followed yet.
+        self.written_at: int | None = None
+        self.backoff: Turn | None = None
         # What has come since the last line of `reply`.
         self.has_result = self.has_prompt = False
 
@@ -69,19 +72,21 @@ class Messages:
         return reply
 
     def turns(self) -> list[Turn]:
+        further = []
         for reply in self.all:
             turn, output = reply.turn, 0
             if reply.usage:
-                turn.tokens_used, turn.cache_read_tokens = reply.usage.totals()
-                share_tokens(turn, [use.call for use in reply.uses])
+                further += _count(reply, reply.usage)
                 output = reply.usage.output_tokens or 0
+            share_tokens(turn, [use.call for use in reply.uses])
             if reply.first_at - turn.start > IDLE_SPLIT_MS + output * _SLOWEST_MS_PER_TOKEN:
                 turn.start = reply.first_at  # The machine slept, or the line before asked for no answer.
-        return [reply.turn for reply in self.all]
+        return [reply.turn for reply in self.all] + further
 
     def _begin(self, line: Line, message: Message, thread: Thread, at: int, *, is_namesake: bool) -> Reply:
         message_id, since = message.id or "", thread.answering_since
         turn = Turn("", thread.origin, since if since is not None and since < at else at, at)
+        turn.model = model_name(message.model)
         _identify(turn, line, message, is_namesake)
         reply = self._known.get((message_id, turn.mark))
         thread.is_copying = reply is not None
@@ -94,6 +99,31 @@ class Messages:
             self._known.setdefault((message_id, None), reply)
         thread.reply = reply
         return reply
+
+
+def _count(reply: Reply, usage: Usage) -> list[Turn]:
+    """The message's further requests become turns of their own: each has its model and its price tier."""
+    turn, requests, further = reply.turn, usage.requests(), []
+    own = next((one for one in requests if not one.model or one.model == turn.model), requests[0])
+    own.put_on(turn)
+    turn.is_fast = usage.speed == "fast"
+    searches = usage.server_tool_use.web_search_requests if type(usage.server_tool_use) is ServerTools else 0
+    for use in reply.uses:
+        # WebSearch is a request of its own, of which the transcript keeps only this.
+        if use.name == "WebSearch" and use.result and use.result.report:
+            count = use.result.report.search_count
+            searches = (searches or 0) + (count if type(count) is int else 0)
+    turn.web_searches = searches or None
+    for index, request in enumerate(requests):
+        if request is not own:
+            extra = Turn("", turn.origin, turn.end, turn.end, model=model_name(request.model) or turn.model)
+            identify(extra, f"{reply.id} request {index}")
+            extra.mark, extra.is_id_loose, extra.operation = turn.mark, turn.is_id_loose, "iteration"
+            extra.is_fast = turn.is_fast and extra.model == turn.model
+            request.put_on(extra)
+            share_tokens(extra, [])
+            further.append(extra)
+    return further
 
 
 def _is_next(reply: Reply, line: Line, message: Message, thread: Thread) -> bool:

@@ -8,9 +8,9 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from acr_hook.hosts.claude_code import calls, events
+from acr_hook.hosts.claude_code import calls, delays, events
 from acr_hook.hosts.claude_code.calls import Result, Use
-from acr_hook.hosts.claude_code.lines import LINE, Block, Line, Message, Progress, checksum
+from acr_hook.hosts.claude_code.lines import LINE, Attachment, Block, Line, Message, Progress, checksum
 from acr_hook.hosts.claude_code.messages import Messages, Reply, Thread
 from acr_hook.hosts.reading import Reading, decode_leniently, lines_of, to_ms
 from acr_hook.hosts.records import Call, Origin, identify
@@ -40,6 +40,7 @@ class TranscriptReader:
         self.has_nobody_to_ask = False
         self.threads: dict[tuple[str | None, str | None], Thread] = {}
         self.messages = Messages()
+        self.delays = delays.Delays()
         self.uses: list[Use] = []
         self.undescribed: list[Use] = []
         self.latest: dict[Key, Use] = {}
@@ -58,9 +59,13 @@ class TranscriptReader:
         for line in reading.records(LINE):
             kind = line.type
             if kind == "assistant" or kind == "user":
-                self._message(line, line, line.agent_id or ("sidechain" if line.is_sidechain else None))
-            elif kind == "progress" and type(line.data) is Progress and line.data.type != "hook_progress":
+                self._message(line, line, _agent(line))
+            elif kind == "progress" and type(line.data) is Progress:
                 self._progress(line, line.data)
+            elif (kind == "system" and line.subtype in delays.SUBTYPES) or (
+                type(line.attachment) is Attachment and delays.is_timed_hook(line.attachment)
+            ):
+                self._delay(line)
             elif line.permission_mode:
                 self.mode = text(line.permission_mode)
         self._describe()
@@ -68,12 +73,20 @@ class TranscriptReader:
         for reply in self.messages.all:
             if len(reply.uses) > 1:
                 calls.queue(reply.uses)
-        reading.turns += self.messages.turns()
+        reading.turns += self.messages.turns() + self.delays.turns
         reading.calls += [use.call for use in self.uses]
+
+    def _delay(self, line: Line) -> None:
+        if type(line.timestamp) is datetime and not self.reading.policy.is_excluded(line.cwd or ""):
+            thread = self.threads.get((line.session_id, _agent(line))) or self._new_thread(line, _agent(line))
+            self.delays.add(line, thread, to_ms(line.timestamp))
 
     def _progress(self, line: Line, data: Progress) -> None:
         call_id = line.parent_tool_use_id or ""
-        if isinstance(data.message, Line):
+        if data.type == "hook_progress":
+            if data.hook_event == "Stop" and type(line.timestamp) is datetime:
+                self.delays.hooks_began.setdefault(text(line.tool_use_id), to_ms(line.timestamp))
+        elif isinstance(data.message, Line):
             # Some versions keep a subagent's lines nowhere else.
             self._message(data.message, line, data.agent_id or call_id)
         elif (use := self.latest.get(_key(line.agent_id, call_id))) is None:
@@ -95,6 +108,9 @@ class TranscriptReader:
         at = to_ms(moment)
         thread = self.threads.get((envelope.session_id, agent)) or self._new_thread(envelope, agent)
         blocks = message.content if type(message.content) is list else ()
+        if backoff := thread.backoff:  # The user can cut it short.
+            backoff.end, thread.backoff = min(backoff.end, max(at, backoff.start)), None
+        thread.written_at = None if line.type == "user" else at
         if line.type == "user":
             thread.answering_since = at
             is_prompt = True
@@ -115,6 +131,8 @@ class TranscriptReader:
                 thread.cwd = envelope.cwd
                 folders = _folder_marks(self.project_folder, thread.cwd or "")
                 thread.origin = replace(thread.origin, folders=folders)
+            if line.is_api_error_message:
+                self.delays.add(line, thread, at)
             is_real = message.id and message.model != "<synthetic>"
             reply = self.messages.add_line(line, message, thread, at) if is_real else None
             for block in blocks:
@@ -213,6 +231,10 @@ class TranscriptReader:
             known.result = calls.read_result(block, line, at, known)
         else:
             self.early.setdefault(key, calls.read_result(block, line, at, None))
+
+
+def _agent(line: Line) -> str | None:
+    return line.agent_id or ("sidechain" if line.is_sidechain else None)
 
 
 def _key(agent: str | None, call_id: str) -> Key:

@@ -14,7 +14,7 @@ from acr_hook.hosts.codex.scripts import INNER_TOOLS, Scripts, counted
 from acr_hook.hosts.codex.steps import Step, is_escalated, timeout_of
 from acr_hook.hosts.codex.turns import Responses
 from acr_hook.hosts.reading import Reading, decode_leniently, to_ms
-from acr_hook.hosts.records import Call, Origin, Turn, identify, share_tokens
+from acr_hook.hosts.records import Call, Origin, Turn, identify, result_size, share_tokens
 from acr_hook.percall.lean import is_unique_id, mapping, text
 from acr_hook.percall.policy import existing_folder_name, folder_marks
 from acr_sdk.contracts import ids
@@ -36,6 +36,8 @@ class Item(Struct, gc=False):
     cwd: Any = None
     approval_policy: Any = None
     approvals_reviewer: Any = None
+    model: Any = None
+    service_tier: Any = None
     # What the model wrote, and the answers.
     role: Any = None
     name: Any = None
@@ -59,6 +61,9 @@ class Item(Struct, gc=False):
     info: Any = None
     response_id: Any = None
     usage: Any = None
+    thread_settings: Any = None
+    turn_id: Any = None
+    error: Any = None
 
 
 _ITEM = msgspec.json.Decoder(Item)
@@ -108,6 +113,9 @@ class RolloutReader:
                 self._event(item, at)
             elif line.type == "token_usage_record" and at is not None:
                 self.responses.recorded(text(item.response_id), item.usage, self.origin, at, self.is_replay)
+            elif line.type == "compacted" and at is not None:
+                lineage = self.parent if self._is_parents else self.lineage
+                self.responses.compacted(self.origin, at, lineage, self.is_replay)
             elif line.type == "response_item" or line.payload is None:
                 self._response(item, at)
         self._finish()
@@ -115,6 +123,11 @@ class RolloutReader:
     @property
     def is_replay(self) -> bool:
         return self.replay_until is not None
+
+    @property
+    def _is_parents(self) -> bool:
+        """The line is copied from a parent whose header was not."""
+        return self.is_replay and self.lineage == self.reading.host_session_id
 
     @property
     def thread(self) -> str:
@@ -145,6 +158,7 @@ class RolloutReader:
     def _context(self, context: Item) -> None:
         first_folder = text(self.header.cwd) if self.header else ""
         self.origin = replace(self.origin, folders=folder_marks(first_folder, text(context.cwd)))
+        self.responses.configured({"model": context.model, "service_tier": context.service_tier})
         policy = context.approval_policy
         if policy == "never" or context.approvals_reviewer in ("auto_review", "guardian_subagent"):
             self.may_ask = False
@@ -173,6 +187,8 @@ class RolloutReader:
         response = None if at is None else self.responses.model_wrote(self.origin, at, self.is_replay)
         if kind in _HOSTED and not item.call_id:
             step = self._hosted(item, wrote_last, at)
+            if response and kind == "web_search_call" and mapping(item.action).get("type") == "search":
+                response.turn.web_searches = (response.turn.web_searches or 0) + 1
         elif kind in (*_CALLS, *_HOSTED) and text(item.call_id):
             step = self._call(item, at)
         else:
@@ -192,7 +208,8 @@ class RolloutReader:
         # Where ids are counted, a fork's copy is the same use of that id in the same thread.
         use = (self.thread, host_id)
         self.uses[use] += 1
-        place = None if is_unique_id(host_id) else (use[0], self.uses[use])
+        is_counted = host_id[-1:].isdigit() or host_id.rstrip("_") == "call"
+        place = None if is_unique_id(host_id) else (use[0] if is_counted else "", self.uses[use])
         # Two that are logged at one moment differ in nothing else.
         is_twin = host_id in self.by_id and self.by_id[host_id].call.start == call.start
         identify(call, f"{host_id}#{self.uses[use]}" if is_twin else host_id, name, arguments, occasion=place)
@@ -233,6 +250,7 @@ class RolloutReader:
             return  # A running script's notice to the model.
         if not step.is_answered:
             step.take_output(output, at)
+            step.call.result_bytes = result_size(item.output)
             step.is_replayed &= self.is_replay
         if output.running and not step.launch:
             self.running[f"cell {output.running}" if step.name == "exec" else output.running] = step
@@ -245,6 +263,12 @@ class RolloutReader:
             self.responses.prompted(at if event.type == "task_started" else None)
             if event.type == "turn_aborted":
                 self._abort(at)
+            elif event.error and at is not None and not self.is_replay:
+                name = f"{self.thread} {text(event.turn_id) or at}"
+                self.responses.failed(mapping(event.error), self.origin, at, name)
+        elif event.type == "thread_settings_applied":
+            self.responses.is_fast = False
+            self.responses.configured(mapping(event.thread_settings))
         elif event.type == "item_completed":
             end = mapping(event.item)
             self._ended(text(end.get("id")), text(end.get("type")), end, event, at)
@@ -253,8 +277,7 @@ class RolloutReader:
             self._ended(text(event.call_id), event.type, end, event, at)
 
     def _count(self, info: dict[str, Any]) -> None:
-        is_parents = self.is_replay and self.lineage == self.reading.host_session_id
-        response = self.responses.open
+        is_parents, response = self._is_parents, self.responses.open
         self.responses.counted(info, self.parent if is_parents else self.lineage)
         if is_parents and response and response.turn.id and not response.named_by:
             # Copied without the parent's header, 0.1.0 counted it again under this id. This undoes that.

@@ -7,16 +7,20 @@ import msgspec
 from msgspec import Struct, field
 
 from acr_hook.hosts.codex.steps import Step
-from acr_hook.hosts.records import Origin, Turn, identify
+from acr_hook.hosts.records import Origin, Turn, failed_request, identify, model_name
+from acr_hook.percall.lean import mapping, text
 
 # Some versions log a response's calls and outputs in turns, all at one moment.
 _SAME_MOMENT_MS = 250
+_ERROR_CODES = {"usage_limit_exceeded": "usage_limit", "server_overloaded": "overloaded"}
 
 
 class Usage(Struct, gc=False):
     input_tokens: int
     output_tokens: int
+    # Both are parts of the input.
     cached_input_tokens: int | None = None
+    cache_write_input_tokens: int | None = None
 
 
 class Response(Struct):
@@ -37,6 +41,13 @@ class Responses:
         self.answering_since: int | None = None
         self.last_total: Any = None
         self.records: set[str] = set()
+        self.model: str | None = None
+        self.is_fast = False
+
+    def configured(self, settings: dict[str, Any]) -> None:
+        self.model = model_name(settings.get("model")) or self.model
+        if settings.get("service_tier"):
+            self.is_fast = settings["service_tier"] in ("priority", "fast")
 
     def prompted(self, at: int | None) -> None:
         """A new prompt or task. An answer that is still open was cut short."""
@@ -52,7 +63,9 @@ class Responses:
         if (last := self.open) and (last.record or at > (last.answered_at or at) + _SAME_MOMENT_MS):
             self.close()  # No count came between two responses.
         if self.open is None:
-            self.open = Response(Turn("", origin, min(self.answering_since or at, at), at), is_replayed)
+            start = min(self.answering_since or at, at)
+            turn = Turn("", origin, start, at, model=self.model, is_fast=self.is_fast)
+            self.open = Response(turn, is_replayed)
         self.open.turn.end = max(self.open.turn.end, at)
         return self.open
 
@@ -78,6 +91,26 @@ class Responses:
         self.last_total = total
         self.close(f"{lineage}{total}")
 
+    def compacted(self, origin: Origin, at: int, lineage: str, is_replayed: bool) -> None:
+        """The request that wrote the summary, if it was logged, came just before."""
+        self.close()
+        last = self.done[-1] if self.done else None
+        if last and last.turn.id and not last.steps and 0 <= at - last.turn.end <= _SAME_MOMENT_MS:
+            last.turn.kind = "compaction"
+        else:
+            self.model_wrote(origin, at, is_replayed).turn.kind = "compaction"
+            self.close(f"compaction {lineage}{self.last_total}")
+
+    def failed(self, error: dict[str, Any], origin: Origin, at: int, name: str) -> None:
+        """Codex logs only the error on which it gave up, and not its retries."""
+        kind = error.get("codex_error_info")
+        detail = mapping(next(iter(mapping(kind).values()), None))
+        turn = failed_request(origin, at, detail.get("http_status_code"), _ERROR_CODES.get(text(kind)))
+        turn.model, turn.operation = self.model, "gave_up"
+        identify(turn, f"error {name}")
+        turn.is_id_loose = False
+        self.done.append(Response(turn, False))
+
     def end(self) -> None:
         # Without a call, the count that is about to be written will give it its id.
         if self.open and (self.open.named_by or self.last_total is None):
@@ -101,4 +134,5 @@ def _count(turn: Turn, usage: Any) -> None:
     with suppress(msgspec.ValidationError):  # Counts that cannot be read are unknown, not zero.
         used = msgspec.convert(usage, Usage, strict=False)
         turn.cache_read_tokens = used.cached_input_tokens or 0
-        turn.tokens_used = max(used.input_tokens - turn.cache_read_tokens, 0) + used.output_tokens
+        turn.cache_write_tokens, turn.output_tokens = used.cache_write_input_tokens or 0, used.output_tokens
+        turn.input_tokens = max(used.input_tokens - turn.cache_read_tokens - turn.cache_write_tokens, 0)

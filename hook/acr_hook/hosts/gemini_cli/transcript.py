@@ -9,13 +9,22 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
-from msgspec import Struct, field
+from msgspec import Raw, Struct, field
 
 from acr_hook.hosts.configuration import read_text
 from acr_hook.hosts.gemini_cli import events
 from acr_hook.hosts.host import Host
 from acr_hook.hosts.reading import Reading, is_one_value, to_ms, whole_file
-from acr_hook.hosts.records import Call, Origin, Turn, identify, share_tokens
+from acr_hook.hosts.records import (
+    Call,
+    Origin,
+    Turn,
+    failed_request,
+    identify,
+    model_name,
+    result_size,
+    share_tokens,
+)
 from acr_hook.percall.fields import UNKNOWN_TOOL
 from acr_hook.percall.lean import digest, mapping, text
 from acr_hook.percall.policy import as_label, existing_folder_name, folder_label, folder_marks
@@ -58,6 +67,8 @@ class Record(Struct, rename="camel"):
     id: str | None = None
     type: str | None = None
     timestamp: datetime | None = None
+    model: Any = None
+    content: Raw = Raw(b'""')
     tokens: Any = None
     thoughts: list[Thought] | None = None
     tool_calls: list[ToolCall] | None = None
@@ -69,6 +80,7 @@ _PROJECT_HASH = re.compile(r"[0-9a-f]{64}")
 _NO_SUCH_TOOL = re.compile(r'Tool ".*" not found', re.DOTALL)
 # Where the host makes up a call's id, it puts the time into it.
 _TIME_IN_ID = re.compile(r"[-_](\d{13})[-_]")
+_API_ERROR = re.compile(rb'"\[API Error(?:.{0,400}?(?:code|status)\W{1,12}([45]\d\d)\b)?', re.DOTALL)
 _SAME_STAMP_MS = 5
 _NEVER_ASKING = ("platform:todo", "platform:update_topic")
 _QUICK = (*INSTANT_TARGETS, *_NEVER_ASKING, "platform:ls", "platform:fs-glob")
@@ -138,6 +150,8 @@ class _ChatReader:
     def read(self, messages: list[Record]) -> None:
         answering_since = None
         for message in messages:
+            if message.timestamp and message.type == "error":
+                self._error(message, to_ms(message.timestamp))
             if message.timestamp is None or message.type not in ("user", "gemini"):
                 continue
             at = to_ms(message.timestamp)
@@ -155,18 +169,24 @@ class _ChatReader:
                 self.reading.calls += calls
             answering_since = max([at, *ends])
 
+    def _error(self, message: Record, at: int) -> None:
+        if said := _API_ERROR.search(bytes(message.content)[:600]):
+            turn = failed_request(self.origin, at, said[1] and int(said[1]))
+            identify(turn, message.id or "")
+            turn.is_id_loose, turn.operation = False, "gave_up"
+            self.reading.turns.append(turn)
+
     def _turn(self, message: Record, start: int, end: int | None, calls: list[Call]) -> None:
         if end is None:
             # Stamped only once its calls had finished, so its last thought is the latest sign of the model.
             end = max([start, *(to_ms(one.timestamp) for one in message.thoughts or () if one.timestamp)])
-        turn = Turn("", self.origin, start, end)
+        turn = Turn("", self.origin, start, end, model=model_name(message.model))
         identify(turn, message.id or "")
         turn.is_id_loose = False  # The host's own, not the provider's.
         with suppress(msgspec.ValidationError):  # Counts that cannot be read must not cost the calls.
             tokens = msgspec.convert(message.tokens, Tokens, strict=False)
-            uncached = max(tokens.input - tokens.cached, 0)
-            turn.tokens_used = uncached + tokens.tool + tokens.output + tokens.thoughts
-            turn.cache_read_tokens = tokens.cached
+            turn.input_tokens = max(tokens.input - tokens.cached, 0) + tokens.tool
+            turn.output_tokens, turn.cache_read_tokens = tokens.output + tokens.thoughts, tokens.cached
         share_tokens(turn, calls)
         self.reading.turns.append(turn)
 
@@ -206,6 +226,7 @@ class _ChatReader:
             is_piped=is_piped,
             match_key=digest(made.name),
             is_prompted=is_prompted,
+            result_bytes=None if made.result is None else result_size([response, parts[1:]]),
         )
         if status == "refused" or call.tool.target in _NEVER_ASKING:
             call.can_prompt = is_prompted
