@@ -1,0 +1,79 @@
+"""Allow rules to paste into a host's settings. ACR proposes them, and never writes one.
+
+`grants` says what may be allowed at all, `hosts` how each host spells it, and `local` what this machine's
+settings have decided already.
+"""
+
+import pkgutil
+from collections.abc import Iterable, Sequence
+from functools import cache
+from importlib import import_module
+from typing import NamedTuple, TypedDict
+
+from acr_sdk.allow import hosts
+from acr_sdk.allow.grants import Grant, grant_for
+from acr_sdk.allow.syntax import Rule, Syntax
+
+_BY_NAME = "An MCP tool is judged by its name: check that it only reads, and how the host spells its server."
+
+
+class Proposal(NamedTuple):
+    host: str
+    grant: Grant
+    rule: Rule
+    # The folder names of the projects where it was needed.
+    projects: Sequence[str] = ()
+
+
+class Snippet(TypedDict):
+    host: str
+    host_title: str
+    file: str
+    # If the file is a project's: the projects that need it.
+    projects: list[str]
+    rules: list[str]
+    text: str
+    note: str
+
+
+@cache
+def syntax_of(host: str | None) -> Syntax | None:
+    for module in pkgutil.iter_modules(hosts.__path__):
+        if module.name.replace("_", "-") == host:
+            syntax: Syntax = import_module(f"{hosts.__name__}.{module.name}").SYNTAX
+            return syntax
+    return None
+
+
+def propose(
+    host: str | None, target: str, operation: str | None, projects: Sequence[str] = ()
+) -> Proposal | None:
+    """The rule that ends the prompts for such calls, if there is a safe one."""
+    syntax, grant = syntax_of(host), grant_for(target, operation)
+    if host and syntax and grant and (rule := syntax.rule(grant)):
+        return Proposal(host, grant, rule, projects)
+    return None
+
+
+def snippets(proposals: Iterable[Proposal]) -> list[Snippet]:
+    """One for each host and file, in the order of their first rules."""
+    files: dict[tuple[str, str], list[Proposal]] = {}
+    for proposal in proposals:
+        files.setdefault((proposal.host, proposal.rule.file), []).append(proposal)
+    return [_snippet(host, file, held) for (host, file), held in files.items()]
+
+
+def _snippet(host: str, file: str, proposals: list[Proposal]) -> Snippet:
+    syntax = syntax_of(host)
+    assert syntax, "Only a host with a syntax has proposals."
+    rules = list(dict.fromkeys(one.rule.text for one in proposals))
+    notes = [syntax.notes.get(file, ""), _BY_NAME * any(one.grant.kind == "mcp" for one in proposals)]
+    return {
+        "host": host,
+        "host_title": syntax.title,
+        "file": file,
+        "projects": [] if file[0] == "~" else sorted({name for one in proposals for name in one.projects}),
+        "rules": rules,
+        "text": syntax.snippet(file, rules),
+        "note": " ".join(filter(None, notes)),
+    }

@@ -1,0 +1,66 @@
+"""What may be allowed on any host: closed lists of what runs no code, deletes nothing and pushes nothing."""
+
+import re
+from fnmatch import fnmatchcase
+from typing import Literal, NamedTuple
+
+# A rule covers a command with any arguments, so one option that does harm rules a program out: `find -exec`,
+# `rg --pre`, `sed -i`, `git branch -D`, `git diff --output`. So does printing any file, as `cat` can.
+LOOKING_COMMANDS = (
+    *("ls", "pwd", "which", "stat", "wc", "du", "df", "basename", "dirname", "realpath", "readlink"),
+    *("uname", "whoami", "pgrep", "sleep", "git status", "git ls-files", "git rev-parse", "git merge-base"),
+)
+ADDING_COMMANDS = ("mkdir", "git add")
+
+# An MCP tool's name is all that is known of it. It must begin with one of these, and hold none of the next.
+_READING_VERBS = ("get", "list", "search", "read", "find", "describe", "view", "show", "lookup", "count")
+_DOUBTFUL = re.compile(
+    r"and|or|then|n|sql|query|cypher|graphql|url|uri|env|run|set|put|post|pop|rm|del|add|ack|fix|mark|send|"
+    r"(exec|eval|shell|command|script|delet|remov|drop|purg|clear|destroy|kill|reset|replac|writ|updat|edit|"
+    r"creat|push|merg|deploy|apply|mov|renam|modif|install|secret|token|password|credential|key|file).*"
+)
+_PLAIN_NAME = re.compile(r"[A-Za-z0-9][\w.-]*", re.ASCII)
+
+
+class Grant(NamedTuple):
+    """What one rule lets through. In a rule that the user wrote, `name` and `tool` are glob patterns."""
+
+    kind: Literal["command", "edit", "write", "search", "site", "mcp", "other"]
+    # A command's first words, a domain, or an MCP server.
+    name: str = ""
+    tool: str = ""
+
+    def covers(self, wanted: "Grant") -> bool:
+        name = f"{wanted.name} --any-option" if wanted.kind == "command" else wanted.name
+        is_named = fnmatchcase(name, self.name) and fnmatchcase(wanted.tool, self.tool)
+        return self.kind == wanted.kind and is_named
+
+
+_BUILT_IN = {
+    "platform:fs-edit": Grant("edit"),
+    "platform:fs-write": Grant("write"),
+    "api:web-search": Grant("search"),
+}
+
+
+def grant_for(target: str, operation: str | None) -> Grant | None:
+    """The least that would end the prompts for such calls, if it is safe to propose."""
+    prefix, _, name = target.partition(":")
+    if target == "platform:bash":
+        return Grant("command", operation) if operation in (*LOOKING_COMMANDS, *ADDING_COMMANDS) else None
+    if target in _BUILT_IN:
+        return _BUILT_IN[target]
+    if not _PLAIN_NAME.fullmatch(name) or name == "unknown":
+        return None
+    if prefix == "api" and "." in name and not operation:
+        return Grant("site", name)
+    if prefix == "mcp" and operation and _only_reads(name, operation):
+        return Grant("mcp", name, operation)
+    return None
+
+
+def _only_reads(server: str, tool: str) -> bool:
+    words = [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", tool)]
+    words = words[1:] if words[:1] == [server] else words
+    is_reading = bool(words) and words[0] in _READING_VERBS and not any(map(_DOUBTFUL.fullmatch, words))
+    return is_reading and bool(_PLAIN_NAME.fullmatch(tool))
