@@ -79,6 +79,7 @@ class ClientSettings(Declared):
     operator_key = token("The server's operator key, for `acr operator` and `/metrics`")
     label = text("A label for calls, such as `ci`. Filter by it with `acr report --label ci`")
     project = text("The project of what the SDKs log. They never take it from a folder's name")
+    prices = text("A file of [your own prices](cost.md#your-own-prices)", "`prices.toml` in `ACR_HOME`")
     advanced = flag("1 makes `acr-mcp` offer all its tools")
 
 
