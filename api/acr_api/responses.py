@@ -6,7 +6,7 @@ from typing import Any, get_type_hints
 import msgspec
 
 from acr_api import legacy
-from acr_sdk.answers import account, alerts, network, operations, skills
+from acr_sdk.answers import account, alerts, marks, network, operations, skills
 from acr_sdk.present import Presenter
 from acr_warehouse.lenses.registry import LENSES
 
@@ -38,6 +38,9 @@ _ANSWERS: dict[str, object] = {
     f"get {_OWN}/watches": alerts.Watches,
     f"post {_OWN}/watches": alerts.WatchSet,
     f"delete {_OWN}/watches/{{watch_id}}": account.Success,
+    f"get {_OWN}/marks": marks.Marks,
+    f"post {_OWN}/marks": marks.Mark,
+    f"delete {_OWN}/marks/{{mark_id}}": account.Success,
     f"get {_OWN}/patterns": alerts.Patterns,
     f"post {_OWN}/patterns/{{pattern_type}}/dismiss": alerts.Dismissed,
     "get /api/v1/network/status": network.NetworkStatus,

@@ -128,6 +128,9 @@ def test_real_answers_hold_exactly_what_their_schemas_say(server, checker):
     me.post("storage/resent", {"epoch": me.get("storage")["epoch"]})
     for path in (f"snapshots/{shared['short_id']}", f"watches/{watch['id']}", "subscriptions/mcp:jira"):
         me.request("DELETE", path)
+    mark = me.post("marks", {"name": "allowed edits"})
+    me.get("marks")
+    me.request("DELETE", f"marks/{mark['id']}")
     others[0].post("keys/rotate")
     me.request("DELETE", "")
     eviction, token = f"agents/{others[1].id}/eviction", "members/a-team/token"

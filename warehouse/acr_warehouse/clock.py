@@ -1,5 +1,6 @@
 """Times are milliseconds since the epoch, and stored days are UTC days."""
 
+import re
 import time
 from datetime import UTC, date, datetime, timedelta
 
@@ -7,11 +8,18 @@ MINUTE_MS = 60_000
 HOUR_MS = 60 * MINUTE_MS
 DAY_MS = 24 * HOUR_MS
 ONE_DAY = timedelta(days=1)
+_UNITS_MS = {"m": MINUTE_MS, "h": HOUR_MS, "d": DAY_MS, "w": 7 * DAY_MS}
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
 def now_ms() -> int:
     return time.time_ns() // 1_000_000
+
+
+def ago_ms(text: str) -> int | None:
+    """The moment that `30m`, `2h`, `7d` or `2w` means. None for any other text."""
+    span = re.fullmatch(r"([0-9]{1,4})([mhdw])", text)
+    return max(0, now_ms() - int(span[1]) * _UNITS_MS[span[2]]) if span else None
 
 
 def floor_hour(time_ms: int) -> int:

@@ -11,7 +11,7 @@ from acr_api.bodies import Name, text
 from acr_api.caching import NOT_MODIFIED, cacheable, unknown
 from acr_api.context import ServerDep
 from acr_api.errors import invalid
-from acr_warehouse.clock import DAY_MS, MINUTE_MS, now_ms, to_ms
+from acr_warehouse.clock import DAY_MS, MINUTE_MS, ago_ms, now_ms, to_ms
 from acr_warehouse.skills import registry
 
 router = APIRouter(
@@ -74,9 +74,9 @@ def search_skills(
 
 @router.get("/changes")
 def skill_changes(request: Request, server: ServerDep, since: Words = "", limit: Limit = 50) -> Response:
-    """Skills whose text changed since an ISO 8601 time; by default, in the last 24 hours."""
+    """Skills whose text changed since an ISO 8601 time, or in the last 7d or 2h. Default: 24h."""
     # To the minute, or no two answers would have the same ETag.
-    since_ms = _time(since) if since else now_ms() // MINUTE_MS * MINUTE_MS - DAY_MS
+    since_ms = (ago_ms(since) or _time(since)) if since else now_ms() // MINUTE_MS * MINUTE_MS - DAY_MS
     return cacheable(request, registry.changes(server.warehouse, since_ms, limit))
 
 

@@ -8,10 +8,11 @@ import sqlalchemy as sa
 
 from acr_warehouse.catalog.agents import agents, note_activity
 from acr_warehouse.catalog.alerts.subscriptions import follow_compositions
+from acr_warehouse.catalog.change_marks import add_mark
 from acr_warehouse.catalog.database import RowId, metadata
 from acr_warehouse.catalog.files import in_chunks
 from acr_warehouse.clock import now_ms
-from acr_warehouse.composition import Composition, composition_hash
+from acr_warehouse.composition import Composition, components, composition_hash
 
 compositions = sa.Table(
     "compositions",
@@ -69,7 +70,8 @@ def _save(
     confirm = current.where(column.hash == digest).values(composition=composition, confirmed_at_ms=now)
     if same := connection.execute(confirm.returning(compositions)).first():
         return Snapshot._make(same)
-    connection.execute(current.values(is_current=False))
+    if before := connection.execute(current.values(is_current=False).returning(column.composition)).first():
+        add_mark(connection, agent_id, _what_changed(before.composition, composition), "composition", now)
     insert = compositions.insert().values(
         agent_id=agent_id,
         source=source,
@@ -81,6 +83,16 @@ def _save(
         confirmed_at_ms=now,
     )
     return Snapshot._make(connection.execute(insert.returning(compositions)).one())
+
+
+def _what_changed(before: Composition, after: Composition) -> str:
+    old, new = ({one.target for one in components(side) if one.target} for side in (before, after))
+    parts = [
+        f"{verb} {min(names)}" + f" and {len(names) - 1} more" * (len(names) > 1)
+        for verb, names in (("added", new - old), ("removed", old - new))
+        if names
+    ]
+    return ", ".join(parts) or "updated a component"
 
 
 def composition_history(connection: sa.Connection, agent_ids: Collection[str]) -> dict[str, list[Snapshot]]:

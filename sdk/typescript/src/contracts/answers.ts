@@ -937,6 +937,19 @@ export interface LoggedCall {
   response_timestamp_ms?: string | null;
 }
 
+export interface Mark {
+  at: string | null;
+  at_ms: number;
+  id: string;
+  kind: 'allow_rules' | 'composition' | 'user';
+  name: string;
+}
+
+export interface Marks {
+  agent_id: string;
+  marks: Mark[];
+}
+
 export interface Member {
   agent_count: number;
   issued_at: string | null;

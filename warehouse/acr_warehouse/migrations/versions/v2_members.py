@@ -9,6 +9,7 @@ down_revision = "1"
 
 def upgrade() -> None:
     _add_recovery()
+    _add_change_marks()
     op.create_table(
         "members",
         sa.Column("name", sa.String(), nullable=False),
@@ -21,6 +22,19 @@ def upgrade() -> None:
     op.add_column("agents", sa.Column("member", sa.String()))
     op.add_column("agents", sa.Column("evicted_at_ms", sa.BigInteger()))
     op.add_column("agents", sa.Column("second_key", sa.String()))
+
+
+def _add_change_marks() -> None:
+    op.create_table(
+        "change_marks",
+        sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("agent_id", sa.String(), nullable=False),
+        sa.Column("name", sa.String(), nullable=False),
+        sa.Column("kind", sa.String(), nullable=False),
+        sa.Column("at_ms", sa.BigInteger(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name="pk_change_marks"),
+    )
+    op.create_index("ix_change_marks_agent_id", "change_marks", ["agent_id"])
 
 
 def _add_recovery() -> None:
