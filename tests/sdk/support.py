@@ -149,7 +149,7 @@ def is_batch(request):
 
 def sent(front):
     """Every receipt that passed, copies included."""
-    return [receipt for batch in front.batches for receipt in json.loads(batch.body)["receipts"]]
+    return [receipt for batch in front.batches for receipt in json.loads(batch.body).get("receipts", ())]
 
 
 def refusal(status, code, **headers):

@@ -79,16 +79,6 @@ class Settings:
         return cls(acr_home(), env.lake_url or None, env.database_url or None)
 
 
-def whole_number(name: str, default: int, *, least: int = 1) -> int:
-    """An integer setting."""
-    text = os.environ.get(name, "").strip()
-    if not text:
-        return default
-    if not text.isdecimal() or int(text) < least:
-        raise ACRError(f"{name} must be a whole number of at least {least}, not {text!r}.")
-    return int(text)
-
-
 @contextmanager
 def needs_fleet_extra(what: str) -> Iterator[None]:
     """Around an import that only a fleet's settings ask for."""
