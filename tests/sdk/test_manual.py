@@ -106,6 +106,7 @@ def test_the_package_and_the_modules_that_commands_use_stay_cheap_to_import(inst
         "logging",
         "platformdirs",
         "tzlocal",
+        "urllib3",
         "acr_sdk.client.sync_client",
     }
     assert not heavy & loaded(

@@ -3,6 +3,7 @@
 import atexit
 import encodings.idna  # noqa: F401
 import functools
+import gzip  # noqa: F401
 import json
 import os
 import random
@@ -11,7 +12,7 @@ import threading
 import time
 from pathlib import Path
 
-# These and the codec above load on first use. Were that in the sending thread while the program
+# These and the two above load on first use. Were that in the sending thread while the program
 # forks, the child would inherit a locked, half-imported module.
 import cryptography.hazmat.backends.openssl.backend
 import cryptography.hazmat.primitives.asymmetric.ed25519  # noqa: F401

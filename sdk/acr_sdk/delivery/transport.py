@@ -1,20 +1,19 @@
-"""JSON over HTTP. urllib3 is imported by the first request, since a card makes none."""
+"""JSON over HTTP. A client is imported by the first request, since a card makes none.
 
-import gzip
+Importing urllib3 adds a third to a report's time, so only a proxy or a `Retry-After` brings it in.
+"""
+
 import json
 import math
 import os
 import time
 from collections.abc import Mapping
-from contextlib import suppress
+from contextlib import closing, suppress
 from datetime import datetime
-from typing import TYPE_CHECKING, Any
-from urllib.parse import quote, unquote, urlencode, urlsplit
+from typing import Any
+from urllib.parse import SplitResult, quote, unquote, urlencode, urlsplit
 
 from acr_sdk.errors import ACRError, APIError, UnreachableError
-
-if TYPE_CHECKING:
-    import urllib3
 
 _LOOPBACK = ("127.0.0.1", "localhost", "::1")
 _GZIP_FROM_BYTES = 4096
@@ -34,8 +33,6 @@ def send(
 
     `body` is JSON-encoded unless it is bytes already. A JSON reply is decoded; any other is bytes.
     """
-    import urllib3
-
     url = urlsplit(base_url)
     try:
         if url.scheme not in ("http", "https") or not url.hostname or url.port == 0:
@@ -51,42 +48,27 @@ def send(
         payload = body if isinstance(body, bytes) else json.dumps(body, separators=(",", ":")).encode()
         sent_headers["Content-Type"] = "application/json"
         if len(payload) >= _GZIP_FROM_BYTES and url.hostname not in _LOOPBACK:
+            import gzip
+
             payload = gzip.compress(payload, compresslevel=3)
             sent_headers["Content-Encoding"] = "gzip"
 
     deadline = time.monotonic() + timeout
     while True:
         try:
-            # A pool for each request: a socket must not be shared with a forked child.
-            with _pool(url.scheme, url.hostname) as pool:
-                response = pool.urlopen(
-                    method,
-                    shown + target,
-                    body=payload,
-                    headers=sent_headers,
-                    timeout=timeout,
-                    retries=False,
-                    redirect=False,
-                )
-        except urllib3.exceptions.HTTPError as error:
-            cause = error.__cause__ or error.__context__ or error
-            raise UnreachableError(f"Cannot reach the ACR server at {shown}: {cause}.") from error
-        content, wait = response.data, None
-        if response.status < 300:
-            if (
-                response.headers.get("Content-Type", "").partition(";")[0].strip().lower()
-                != "application/json"
-            ):
+            status, answered, content = _exchange(url, method, target, payload, sent_headers, timeout)
+        except OSError as error:
+            raise UnreachableError(f"Cannot reach the ACR server at {shown}: {error}.") from error
+        if status < 300:
+            if answered.get("Content-Type", "").partition(";")[0].strip().lower() != "application/json":
                 return content
             with suppress(ValueError):
                 return json.loads(content)
-        with suppress(urllib3.exceptions.InvalidHeader, ValueError):
-            if (seconds := urllib3.Retry().get_retry_after(response)) is not None:
-                wait = math.ceil(seconds)
-        if response.status in (429, 503) and wait is not None and wait < deadline - time.monotonic():
+        wait = _seconds(answered["Retry-After"]) if "Retry-After" in answered else None
+        if status in (429, 503) and wait is not None and wait < deadline - time.monotonic():
             time.sleep(max(wait, 0.1))
             continue
-        raise _api_error(shown, response.status, content, wait)
+        raise _api_error(shown, status, content, wait)
 
 
 def segment(value: object) -> str:
@@ -94,22 +76,53 @@ def segment(value: object) -> str:
     return quote(str(value), safe="")
 
 
-def _pool(scheme: str, host: str) -> "urllib3.PoolManager":
-    """Only HTTPS goes through a proxy, which then sees no key."""
+def _exchange(
+    url: SplitResult, method: str, target: str, body: bytes | None, headers: dict[str, str], timeout: float
+) -> tuple[int, Any, bytes]:
+    """Status, headers and content. A socket for each request: none may be shared with a forked child."""
+    import http.client
+
+    host = url.hostname or ""
+    # Only HTTPS goes through a proxy, which then sees no key.
+    proxy = os.environ.get("HTTPS_PROXY") or os.environ.get("https_proxy")
+    if proxy and url.scheme == "https" and host not in _LOOPBACK:
+        from urllib.request import proxy_bypass
+
+        if not proxy_bypass(host):
+            address = f"https://{url.netloc.rpartition('@')[2]}{target}"
+            return _through(proxy, method, address, body=body, headers=headers, timeout=timeout)
+    kind = http.client.HTTPSConnection if url.scheme == "https" else http.client.HTTPConnection
+    try:
+        with closing(kind(host, url.port or kind.default_port, timeout=timeout)) as connection:
+            connection.request(method, target, body, headers)
+            response = connection.getresponse()
+            return response.status, response.headers, response.read()
+    except http.client.HTTPException as error:
+        raise OSError(error) from error
+
+
+def _through(proxy: str, method: str, address: str, **request: Any) -> tuple[int, Any, bytes]:
     import urllib3
 
-    proxy = os.environ.get("HTTPS_PROXY") or os.environ.get("https_proxy")
-    if scheme == "http" or host in _LOOPBACK or not proxy:
-        return urllib3.PoolManager()
-    from urllib.request import proxy_bypass
-
-    if proxy_bypass(host):
-        return urllib3.PoolManager()
     via = urlsplit(proxy if "//" in proxy else f"http://{proxy}")
-    credentials, _, address = via.netloc.rpartition("@")
-    login = f"{unquote(via.username or '')}:{unquote(via.password or '')}" if credentials else None
-    headers = urllib3.make_headers(proxy_basic_auth=login) if login else None
-    return urllib3.ProxyManager(f"{via.scheme}://{address}", proxy_headers=headers)
+    login = via.username and f"{unquote(via.username)}:{unquote(via.password or '')}"
+    headers = urllib3.make_headers(proxy_basic_auth=login or None)
+    try:
+        with urllib3.ProxyManager(
+            f"{via.scheme}://{via.netloc.rpartition('@')[2]}", proxy_headers=headers
+        ) as pool:
+            response = pool.urlopen(method, address, retries=False, redirect=False, **request)
+    except urllib3.exceptions.HTTPError as error:
+        raise OSError(error.__cause__ or error.__context__ or error) from error
+    return response.status, response.headers, response.data
+
+
+def _seconds(retry_after: str) -> int | None:
+    import urllib3
+
+    with suppress(urllib3.exceptions.InvalidHeader, ValueError):
+        return math.ceil(urllib3.Retry().parse_retry_after(retry_after))
+    return None
 
 
 def _query_value(value: Any) -> str | list[str]:
