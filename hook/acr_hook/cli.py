@@ -5,7 +5,7 @@ from argparse import Namespace
 from pathlib import Path
 
 from acr_hook.arguments import Parser, run_command
-from acr_hook.hosts.host import host_named, host_names
+from acr_hook.hosts.host import hooked_host, hooked_names, host_named, host_names
 from acr_hook.install import diagnosis
 from acr_hook.install import hooks as install
 from acr_hook.ledger.database import open_ledger
@@ -37,7 +37,7 @@ def build_parser() -> Parser:
     init = command("init", _init, "add ACR's hooks to every installed host")
     init.add_argument("--residue", action="store_true", help="also report what each session leaves behind")
     init.add_argument("--print", action="store_true", help="print one host's entries, and change nothing")
-    init.add_argument("--host", choices=host_names(), help="the host for --print (default: claude-code)")
+    init.add_argument("--host", choices=hooked_names(), help="the host for --print (default: claude-code)")
     command("remove", _remove, "take the hooks out again; what was recorded stays")
     status = command("status", _status, "say whether capture works, and how to fix it")
     status.add_argument("--set-aside", action="store_true", help="print what could not be sent, and why")
@@ -72,7 +72,7 @@ def main(argv: list[str]) -> int:
 
 def _init(options: Namespace) -> None:
     if options.print:
-        print(install.printable_entries(host_named(options.host or install.DEFAULT_HOST)))
+        print(install.printable_entries(hooked_host(options.host or install.DEFAULT_HOST)))
     elif options.host:
         raise ACRError("--host goes with --print. Without it, `init` sets up every installed host.")
     else:

@@ -3,6 +3,8 @@
 import sys
 
 from acr_hook.percall import files, record
+from acr_hook.percall.lean import text
+from acr_hook.percall.policy import Policy
 
 _DEFAULT_HOST = "claude-code"
 
@@ -32,11 +34,15 @@ def _event(host_name: str = _DEFAULT_HOST, installed_home: str = "") -> int:
     try:
         from pathlib import Path
 
-        from acr_hook.hosts.host import host_named
-        from acr_hook.session import SessionEvent
+        from acr_hook.hosts.host import HookedHost, host_named
 
         Path(home).mkdir(mode=0o700, parents=True, exist_ok=True)
-        event = SessionEvent(Path(home).absolute(), host_named(host_name), payload)
+        host = host_named(host_name)
+        if not isinstance(host, HookedHost):
+            return _notified(home, host_name, text(payload.get("cwd")))
+        from acr_hook.session import SessionEvent
+
+        event = SessionEvent(Path(home).absolute(), host, payload)
         name = str(payload.get("hook_event_name", "")).lower()
         if name == event.host.start_event.lower():
             return event.start()
@@ -45,3 +51,10 @@ def _event(host_name: str = _DEFAULT_HOST, installed_home: str = "") -> int:
     except Exception as error:
         files.note_fault(home, "handling a session's start or end", error)
         return 0
+
+
+def _notified(home: str, host_name: str, project: str) -> int:
+    policy = Policy(home)
+    if not (policy.is_paused(files.now_ms()) or policy.is_excluded(project)):
+        files.start_shipper(home, "--host", host_name, f"--project={project}")
+    return 0

@@ -13,7 +13,7 @@ from typing import Any
 from acr_hook.card import session_card as card
 from acr_hook.history.transcripts import read_transcripts
 from acr_hook.hosts.finding import find_files
-from acr_hook.hosts.host import Host
+from acr_hook.hosts.host import HookedHost
 from acr_hook.ledger.collect import collect, note_hook_ran
 from acr_hook.ledger.database import open_ledger, read_note, write_note
 from acr_hook.ledger.settings import load_policy, load_settings
@@ -29,7 +29,7 @@ _SHOW_STDERR = 2
 
 
 class SessionEvent:
-    def __init__(self, home: Path, host: Host, payload: dict[str, Any]) -> None:
+    def __init__(self, home: Path, host: HookedHost, payload: dict[str, Any]) -> None:
         self.home, self.host, self.payload = home, host, payload
         self.settings, policy = load_settings(home), load_policy(home)
         self.session = hashed("ses", payload.get("conversation_id") or payload.get("session_id"))

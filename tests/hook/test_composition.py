@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from acr_hook import cli
-from acr_hook.hosts.host import host_named, host_names
+from acr_hook.hosts.host import hooked_names, host_named
 from acr_hook.shipping.background import composition
 from tests.hook.support import (
     SECRET,
@@ -94,7 +94,7 @@ def test_the_other_hosts_configurations(tmp_path):
     write(host_named("gemini-cli").settings_path, b"// mine\n" + json.dumps(servers("maps")).encode())
     write(tmp_path / ".cursor" / "mcp.json", servers("figma"))
     write(tmp_path / ".mcp.json", b"{broken")
-    found = {name: names(composition(host_named(name), str(tmp_path))) for name in host_names()}
+    found = {name: names(composition(host_named(name), str(tmp_path))) for name in hooked_names()}
     assert found == {
         "claude-code": [[], []],
         "codex": [["docs"], ["shared"]],

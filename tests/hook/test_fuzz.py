@@ -9,7 +9,7 @@ from contextlib import suppress
 import pytest
 
 from acr_hook.card import session_card as card
-from acr_hook.hosts.host import host_named, host_names
+from acr_hook.hosts.host import hooked_names, host_named
 from acr_hook.install.diagnosis import findings
 from acr_hook.install.hooks import install, remove
 from acr_hook.percall import lean, shell
@@ -157,7 +157,7 @@ EVENTS = {
 }
 
 
-@pytest.mark.parametrize("host", host_names())
+@pytest.mark.parametrize("host", hooked_names())
 def test_hook_events(home, server, host):
     chance = random.Random(2)
     for number in range(600):
@@ -194,7 +194,7 @@ def test_only_listed_words_come_out_of_a_shell_command():
     assert len(seen) > 5 and all(re.fullmatch(r"[a-z]+( [a-z]+)?", program) for program in seen), seen
 
 
-@pytest.mark.parametrize("name", host_names())
+@pytest.mark.parametrize("name", hooked_names())
 def test_settings_are_restored_or_refused_untouched(home, tmp_path, name):
     chance, host = random.Random(5), host_named(name)
     theirs = [{"matcher": "*", "hooks": [{"type": "command", "command": "theirs"}]}]

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from acr_hook.hosts.configuration import read_object
-from acr_hook.hosts.host import host_named, host_names
+from acr_hook.hosts.host import hooked_names, host_named
 from acr_hook.install.commands import hook_entries
 from acr_hook.install.hooks import install, refresh, remove
 from acr_hook.ledger.spool import segments
@@ -44,7 +44,7 @@ def test_init_status_and_remove_as_typed(home, path):
     assert "→ acr-hook init" in run("acr-hook", "status", code=1).stdout
 
 
-@pytest.mark.parametrize("name", host_names())
+@pytest.mark.parametrize("name", hooked_names())
 @pytest.mark.parametrize(
     "content",
     [
@@ -130,7 +130,7 @@ def test_init_says_what_it_did_for_each_installed_host_and_what_is_left(home):
 
 
 def test_entries_have_each_hosts_shape_and_units(home):
-    for name in host_names():
+    for name in hooked_names():
         host_named(name).folder().mkdir(exist_ok=True)
     install(home)
     assert settings_of("gemini-cli")["hooks"]["AfterTool"][0]["hooks"][0]["timeout"] == 10_000

@@ -4,7 +4,7 @@ import shlex
 from acr_cli import main as acr
 from acr_hook import cli
 from acr_hook.card import session_card as card
-from acr_hook.hosts.host import host_names
+from acr_hook.hosts.host import hooked_names
 from acr_hook.percall.record import events_module
 from acr_sdk.contracts.tools import describe_tool
 from tests.hook.support import event
@@ -29,7 +29,7 @@ def test_the_manuals_card_is_the_one_that_init_previews():
 def test_the_table_of_tools_is_what_each_adapter_gives():
     hosts = re.findall(r"`([\w-]+)`", re.search(r"Name in `--host` \|(.*)", HOSTS)[1])
     rows = re.findall(r"^\| `(\w+:[\w-]+)` \|(.*)\|$", HOSTS, re.MULTILINE)
-    assert sorted(hosts) == host_names() and len(rows) == 10
+    assert sorted(hosts) == hooked_names() and len(rows) == 10
     for target, cells in rows:
         for host, cell in zip(hosts, cells.split("|"), strict=True):
             for tool in re.findall(r"`(\w+)`", cell):

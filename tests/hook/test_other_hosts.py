@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from acr_hook.hosts.host import host_named, host_names
+from acr_hook.hosts.host import hooked_names, host_named
 from acr_hook.install.hooks import install
 from tests.hook.support import (
     CWD,
@@ -32,7 +32,7 @@ COMMAND = f"cd {SECRET} && pytest {SECRET}"
 
 @pytest.fixture(autouse=True)
 def every_host(home, server):
-    for name in host_names():
+    for name in hooked_names():
         host_named(name).folder().mkdir(exist_ok=True)
     install(home)
     hold_shipper(home)

@@ -19,11 +19,14 @@ _INHERITED = (
     "AWS_",
     "CLAUDE",
     "CODEX",
+    "COPILOT",
     "CURSOR",
     "DAGSTER",
     "GEMINI",
     "GITHUB_TOKEN",
+    "OPENCODE",
     "OTEL_",
+    "PI_",
     "XDG_",
 )
 

@@ -1,5 +1,6 @@
 """Reads what is new in transcript files: many of them on every core."""
 
+import json
 import os
 import signal
 import sys
@@ -45,6 +46,11 @@ class Noted(Struct, array_like=True):
     skipped_before_resume: int = 0
     call_ids: str = ""
     reader_version: int = READER_VERSION
+    # What the file holds from before this time was left out.
+    since: int = 0
+    # `Reading.parts` and `Reading.unknown_records` as JSON, if there are any.
+    parts: str = ""
+    unknown_records: str = ""
 
 
 class Scan(Struct, array_like=True):
@@ -105,8 +111,10 @@ def _packed_scan(policy: Policy, file: tuple[Path, Noted]) -> bytes:
 def _scan(path: Path, noted: Noted, policy: Policy, advance: Advance) -> Scan:
     try:
         if not noted.resume_at or _mark(path, noted.resume_at) != noted.resume_mark:
-            noted.resume_at, noted.skipped_before_resume, noted.call_ids = 0, 0, ""
+            noted.resume_at, noted.skipped_before_resume = 0, 0
+            noted.call_ids = noted.call_ids if noted.parts else ""
         reading = Reading(path, policy, noted.resume_at, advance)
+        reading.since, reading.parts = noted.since, json.loads(noted.parts or "{}")
         host_named(noted.host or "").read(reading)
         noted.resume_at = reading.resume_at if reading.resume_at and is_plain(path) else 0
         noted.resume_mark = _mark(path, noted.resume_at)
@@ -114,9 +122,13 @@ def _scan(path: Path, noted: Noted, policy: Policy, advance: Advance) -> Scan:
         return Scan(noted, failure=(error.errno, error.strerror))
     except MemoryError:
         return Scan(noted, failure=(None, OUT_OF_MEMORY))
+    except Exception as error:  # Every report reads new files, and one of them must not stop it.
+        return Scan(noted, failure=(None, f"its form is new to ACR ({type(error).__name__})"))
     _keep_what_may_be_recorded(reading)
-    # A session's own id is kept only where it is part of the file's name.
-    if reading.host_session_id and reading.host_session_id in path.name and reading.calls:
+    noted.parts = json.dumps(reading.parts) if reading.parts else ""
+    noted.unknown_records = json.dumps(reading.unknown_records) if reading.unknown_records else ""
+    # A session's own id is kept only where it is part of the name of the file or its folder.
+    if reading.calls and reading.host_session_id and reading.host_session_id in "/".join(path.parts[-2:]):
         noted.name = reading.host_session_id
     noted.skipped_lines = noted.skipped_before_resume + reading.skipped_lines
     noted.skipped_before_resume += reading.skipped_before_resume
@@ -130,7 +142,10 @@ def _keep_what_may_be_recorded(reading: Reading) -> None:
     policy, oldest, latest = reading.policy, OLDEST_TIMESTAMP_MS, now_ms() + max(DAY_MS, MAX_CLOCK_LEAD_MS)
     timed = [call for call in reading.calls if oldest <= call.start and (call.end or call.start) <= latest]
     reading.skipped_lines += len(reading.calls) - len(timed)
-    reading.calls = [call for call in timed if not is_own_tool(call.tool.target)]
+    reading.calls = [
+        call for call in timed if reading.since <= call.start and not is_own_tool(call.tool.target)
+    ]
+    oldest = max(oldest, reading.since)
     reading.turns = [turn for turn in reading.turns if oldest <= turn.start and turn.end <= latest]
     if policy.pauses or policy.paused_since is not None:
         reading.calls = [call for call in reading.calls if not policy.is_paused(call.start)]

@@ -1,5 +1,6 @@
 """Brings transcript files into the ledger, passing over whatever has been read before."""
 
+import os
 import sqlite3
 from collections.abc import Callable
 from operator import attrgetter
@@ -8,22 +9,27 @@ from pathlib import Path
 from msgspec import Struct, field
 from msgspec.structs import astuple, replace
 
+from acr_hook.history.arrivals import read_arrivals
 from acr_hook.history.scanning import OUT_OF_MEMORY, Advance, Noted, Scan, scan_all
-from acr_hook.hosts.finding import find_files, walk
-from acr_hook.hosts.host import all_hosts, host_named
-from acr_hook.hosts.reading import UnreadableError, recognise
+from acr_hook.hosts.finding import UnreadableError, find_files, stamp_of, walk
+from acr_hook.hosts.host import HookedHost, all_hosts, hooked_host
+from acr_hook.hosts.reading import recognise
 from acr_hook.hosts.records import Call, Turn
 from acr_hook.ledger.collect import collect
-from acr_hook.ledger.database import READER_VERSION, transaction
-from acr_hook.ledger.settings import load_policy
+from acr_hook.ledger.database import PUZZLED_NOTE, READER_VERSION, transaction, write_note
+from acr_hook.ledger.settings import load_policy, load_settings
 from acr_hook.ledger.store import store
 from acr_hook.percall.files import note_fault, now_ms
 from acr_hook.percall.policy import path_key
+from acr_sdk import __version__
+from acr_sdk.contracts.vocabulary import DAY_MS
 
 # Small enough that a session's end never waits long for the ledger.
 _RECORDS_PER_TRANSACTION = 16_000
 # Half of that, so that the file which crosses this line usually fits in the same transaction.
 _SAVE_FROM_RECORDS = _RECORDS_PER_TRANSACTION // 2
+
+Files = list[tuple[Path, Noted]]
 
 
 class Totals(Struct):
@@ -48,18 +54,22 @@ def read_transcripts(
     *,
     label: str | None = None,
     again: bool = False,
+    with_history: bool = False,
+    is_counted: bool = True,
     advance: Advance = None,
     on_stored: Callable[[], object] | None = None,
     only: Callable[[Path, Scan], bool] | None = None,
 ) -> Totals:
     """`advance` is told of the bytes read, and `on_stored` whenever the outbox has grown.
 
-    With `only`, a file that it does not accept is left as if it had never been seen.
+    With `only`, a file that it does not accept is left as if it had never been seen. `with_history` says
+    that the user asked for these files, however old. Unless `is_counted`, totals omit unchanged files.
     """
     totals, policy = Totals(), load_policy(home)
-    done, changed = _sort_out(db, files, totals, again=again)
+    since = None if with_history else load_settings(home).history_from
+    same, done, changed = _sort_out(db, files, totals, since, again=again, with_history=with_history)
     if advance:
-        advance(sum(noted.size for _, noted in done))
+        advance(sum(noted.size for _, noted in same + done))
     records: list[Call | Turn] = []
     unsaved: list[Scan] = []
 
@@ -97,21 +107,25 @@ def read_transcripts(
     with transaction(db):
         for path, noted in done:
             row = (path_key(str(path)), now_ms(), *astuple(noted))
-            db.execute("REPLACE INTO transcripts VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", row)
-            if noted.skipped_lines:
-                totals.damaged.append(path)
-            if noted.host:
-                totals.files += 1
-                totals.call_ids.update(noted.call_ids.split())
-                totals.skipped_lines += noted.skipped_lines
+            db.execute(f"REPLACE INTO transcripts VALUES ({', '.join('?' * len(row))})", row)
+            if noted.unknown_records:
+                write_note(db, PUZZLED_NOTE, __version__)
+    for path, noted in same + done if is_counted else done:
+        if noted.skipped_lines:
+            totals.damaged.append(path)
+        if noted.host:
+            totals.files += 1
+            totals.call_ids.update(noted.call_ids.split())
+            totals.skipped_lines += noted.skipped_lines
     return totals
 
 
 def read_followed(home: Path, db: sqlite3.Connection) -> None:
-    """Brings in the transcripts of sessions that hooks have seen: a session may never say that it ended."""
+    """Brings in new sessions, and those that hooks have seen: a session may never say that it ended."""
     collect(home, db)
+    read_arrivals(home, db)
     followed = dict(db.execute("SELECT key, host FROM followed").fetchall())
-    for host in map(host_named, set(followed.values())):
+    for host in map(hooked_host, set(followed.values())):
         names = (name for name, _ in walk(host.transcript_folders(), []))
         mains = [Path(name) for name in names if path_key(name) in followed]
         if files := find_files(path for main in mains for path in host.session_files(main)):
@@ -120,33 +134,48 @@ def read_followed(home: Path, db: sqlite3.Connection) -> None:
 
 
 def _sort_out(
-    db: sqlite3.Connection, files: list[Path], totals: Totals, *, again: bool
-) -> tuple[list[tuple[Path, Noted]], list[tuple[Path, Noted]]]:
-    """The files with nothing to read, and the others as their sessions began: a parent before its fork."""
-    hosts = all_hosts()
-    done: list[tuple[Path, Noted]] = []
-    changed: list[tuple[Path, Noted]] = []
+    db: sqlite3.Connection,
+    files: list[Path],
+    totals: Totals,
+    since: int | None,
+    *,
+    again: bool,
+    with_history: bool,
+) -> tuple[Files, Files, Files]:
+    """The files with nothing to do, those only to note, and those to read: a parent before its fork."""
+    # Some hosts began as copies of the hooked ones, and their records only differ by what they add.
+    hosts = sorted(all_hosts(), key=lambda host: isinstance(host, HookedHost))
+    named, yesterday = {host.name: host for host in hosts}, now_ms() - DAY_MS
+    same: Files = []
+    done: Files = []
+    changed: Files = []
     began: dict[Path, bytes] = {}
     for path in files:
-        row = db.execute("SELECT * FROM transcripts WHERE key = ?", (path_key(str(path)),)).fetchone()
-        noted, host = Noted(*row[2:]) if row and not again else Noted(), None
-        if noted.reader_version < READER_VERSION:
-            noted = Noted()
+        name = str(path)
+        row = db.execute("SELECT * FROM transcripts WHERE key = ?", (path_key(name),)).fetchone()
+        noted = Noted(*row[2:]) if row else Noted()
+        is_known = noted.host is not None
+        if again or noted.reader_version < READER_VERSION or (with_history and noted.since):
+            noted = Noted(since=0 if with_history else noted.since)
         try:
-            status = path.stat()
-            if (noted.size, noted.modified_ns) != (status.st_size, status.st_mtime_ns):
-                noted.size, noted.modified_ns = status.st_size, status.st_mtime_ns
-                host, began[path], is_noise = recognise(path, hosts)
-                noted.host = host.name if host else None
-                noted.skipped_lines = int(is_noise and ".jsonl" in path.suffixes)
+            status = os.stat(name)
+            if (noted.size, noted.modified_ns) == stamp_of(name, status, named.get(noted.host or "")):
+                (same if row[1] > yesterday else done).append((path, noted))
+                continue
+            host, began[path], is_noise = recognise(path, hosts)
+            noted.size, noted.modified_ns = stamp_of(name, status, host)
         except OSError as error:
             totals.add_error(error)
             continue
         except MemoryError:
             totals.add_error(UnreadableError(path, OUT_OF_MEMORY))
             continue
+        noted.host, noted.unknown_records = host.name if host else None, ""
+        noted.skipped_lines = int(is_noise and ".jsonl" in path.suffixes)
+        if host and not (is_known or with_history or isinstance(host, HookedHost)):
+            noted.since = now_ms() if since is None else since
         (changed if host else done).append((path, noted))
-    return done, sorted(changed, key=lambda file: (began[file[0]], _is_subagents(file[0])))
+    return same, done, sorted(changed, key=lambda file: (began[file[0]], _is_subagents(file[0])))
 
 
 def _is_subagents(path: Path) -> bool:

@@ -8,9 +8,10 @@ from acr_hook.history.transcripts import read_transcripts
 from acr_hook.hosts.finding import find_files
 from acr_hook.hosts.host import all_hosts
 from acr_hook.ledger.copies import key_of
-from acr_hook.ledger.database import READER_NOTE, READER_VERSION, write_note
+from acr_hook.ledger.database import PUZZLED_NOTE, READER_NOTE, READER_VERSION, unknown_records, write_note
 from acr_hook.percall.files import note_fault
 from acr_hook.percall.policy import path_key
+from acr_sdk import __version__
 
 
 def read_again(home: Path, db: sqlite3.Connection) -> None:
@@ -19,6 +20,7 @@ def read_again(home: Path, db: sqlite3.Connection) -> None:
     The ledger keeps no paths, so only the hosts' own folders can be searched. If this is cut short, the
     next run repeats it.
     """
+    db.execute("UPDATE transcripts SET reader_version = 0 WHERE unknown_records != ''")
     paths = {key for (key,) in db.execute("SELECT key FROM transcripts UNION SELECT key FROM followed")}
     sessions = {key for (key,) in db.execute("SELECT DISTINCT session FROM first_copies")}
 
@@ -32,3 +34,4 @@ def read_again(home: Path, db: sqlite3.Connection) -> None:
         for error in read_transcripts(home, db, files, only=was_read).unreadable:
             note_fault(str(home), "reading a transcript again", error)
     write_note(db, READER_NOTE, READER_VERSION)
+    write_note(db, PUZZLED_NOTE, __version__ if unknown_records(db) else None)

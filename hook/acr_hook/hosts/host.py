@@ -2,21 +2,24 @@
 
 A host is a folder under `acr_hook/hosts`, found by being there. It holds:
 
-- `events.py`, which runs on every call: `folders(payload)`, where the session works, and
-  `reduce(payload, programs)`, the fields of an `acr_hook.hosts.event.Event` or None;
-- `adapter.py`, whose `HOST` is a subclass of `Host`.
+- `adapter.py`, whose `HOST` is a subclass of `Host`. Every report imports it, so it imports its reader late;
+- if ACR hooks each of its calls, `events.py`: `folders(payload)`, where the session works, and
+  `reduce(payload, programs)`, the fields of an `acr_hook.hosts.event.Event` or None. `HOST` is then a
+  `HookedHost`.
 """
 
 import importlib
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Container
+from collections.abc import Container, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple
 
 from acr_hook import hosts
 
 if TYPE_CHECKING:
+    from msgspec import Raw
+
     from acr_hook.hosts.reading import Reading
 
 
@@ -25,9 +28,57 @@ class Components(NamedTuple):
     skills: dict[str, Path]
 
 
+class Notifier(NamedTuple):
+    """A hook or plugin in a file of ACR's own, which only says that there is something new to read."""
+
+    path: Path
+    content: str
+
+
 class Host(ABC):
     name: ClassVar[str]
     title: ClassVar[str]
+
+    @abstractmethod
+    def folder(self) -> Path:
+        """The host's own folder. It is installed if this exists."""
+
+    def components(self, project: str) -> Components:
+        """What a session in that folder can use."""
+        return Components([], {})
+
+    def is_installed(self) -> bool:
+        return self.folder().is_dir()
+
+    def transcript_folders(self) -> list[Path]:
+        """Where its sessions are: folders to search, or the files themselves."""
+        return []
+
+    def companions(self, transcript: Path) -> list[Path]:
+        """Other files or folders whose change means that this one must be read again."""
+        return []
+
+    def notifier(self, command: list[str]) -> Notifier | None:
+        """For a host without `events.py`. `command` returns at once, and takes `{"cwd": ...}` on stdin."""
+        return None
+
+    def owns(self, path: Path) -> bool:
+        """Whether a file's name and place alone mark it as this host's transcript."""
+        return False
+
+    def recognises(self, keys: Mapping[str, "Raw"]) -> bool:
+        """Whether this JSON record marks a file as this host's transcript."""
+        return False
+
+    def recognises_database(self, tables: Container[str]) -> bool:
+        return False
+
+    def read(self, reading: "Reading") -> None:
+        """Fills in the calls and turns of a file that it has recognised."""
+        raise NotImplementedError(f"{self.title} has no transcripts that ACR reads")
+
+
+class HookedHost(Host):
     settings_name: ClassVar[str]
     call_events: ClassVar[tuple[str, ...]]
     start_event: ClassVar[str] = "SessionStart"
@@ -45,20 +96,9 @@ class Host(ABC):
     # What the user must do once the hooks are written.
     next_step: ClassVar[str]
 
-    @abstractmethod
-    def folder(self) -> Path:
-        """The host's own folder. It is installed if this exists."""
-
-    @abstractmethod
-    def components(self, project: str) -> Components:
-        """What a session in that folder can use."""
-
     @property
     def settings_path(self) -> Path:
         return self.folder() / self.settings_name
-
-    def is_installed(self) -> bool:
-        return self.folder().is_dir()
 
     def entry(self, event: str, command: str, timeout_seconds: int) -> dict[str, Any]:
         """One item of the list `hooks.<event>` in the settings."""
@@ -77,26 +117,17 @@ class Host(ABC):
         """Whether the session that runs this hook has nobody to read a card."""
         return False
 
-    def transcript_folders(self) -> list[Path]:
-        return []
-
     def session_files(self, transcript: Path) -> list[Path]:
         """The files and folders that hold a session whose main transcript this is."""
         return [transcript]
 
-    def recognises(self, keys: Container[str]) -> bool:
-        """Whether a JSON record with these keys marks a file as this host's transcript."""
-        return False
-
-    def read(self, reading: "Reading") -> None:
-        """Fills in the calls and turns of a file that `recognises` accepted."""
-        raise NotImplementedError(f"{self.title} has no transcripts that ACR reads")
-
 
 def host_names() -> list[str]:
-    root = hosts.__path__[0]
-    found = (name for name in os.listdir(root) if os.path.isfile(os.path.join(root, name, "adapter.py")))
-    return sorted(name.replace("_", "-") for name in found)
+    return _folders_with("adapter.py")
+
+
+def hooked_names() -> list[str]:
+    return _folders_with("events.py")
 
 
 def host_named(name: str) -> Host:
@@ -104,5 +135,23 @@ def host_named(name: str) -> Host:
     return host
 
 
+def hooked_host(name: str) -> HookedHost:
+    host = host_named(name)
+    assert isinstance(host, HookedHost)
+    return host
+
+
 def all_hosts() -> list[Host]:
     return [host_named(name) for name in host_names()]
+
+
+def watched_hosts() -> list[Host]:
+    """Those whose calls are known from their files alone."""
+    hooked = hooked_names()
+    return [host_named(name) for name in host_names() if name not in hooked]
+
+
+def _folders_with(file: str) -> list[str]:
+    root = hosts.__path__[0]
+    found = (name for name in os.listdir(root) if os.path.isfile(os.path.join(root, name, file)))
+    return sorted(name.replace("_", "-") for name in found)

@@ -5,26 +5,26 @@ import io
 import json
 import re
 import sys
-from collections.abc import Callable, Container, Generator, Iterator
+import zlib
+from collections import Counter
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing, contextmanager
 from datetime import UTC, datetime, timedelta
 from functools import partial
 from itertools import islice
 from pathlib import Path
-from typing import Any, Protocol, TypeVar, cast
+from typing import Any, TypeVar, cast
 
 import msgspec
 
+from acr_hook.hosts.database import is_database, table_names
+from acr_hook.hosts.finding import UnreadableError
+from acr_hook.hosts.host import Host
 from acr_hook.hosts.records import Call, Turn
+from acr_hook.percall.lean import digest
 from acr_hook.percall.policy import Policy
 
-
-class Recogniser(Protocol):
-    def recognises(self, keys: Container[str]) -> bool: ...
-
-
 Record = TypeVar("Record")
-AnyHost = TypeVar("AnyHost", bound=Recogniser)
 
 _BUFFER_BYTES = 1 << 18
 _PROGRESS_BYTES = 1 << 23
@@ -38,11 +38,7 @@ _KEYS = msgspec.json.Decoder(dict[str, msgspec.Raw])
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _NAIVE_EPOCH = _EPOCH.replace(tzinfo=None)
 _MILLISECOND = timedelta(milliseconds=1)
-
-
-class UnreadableError(OSError):
-    def __init__(self, path: Path, reason: str) -> None:
-        super().__init__(None, reason, str(path))
+_VERSION = re.compile(r"\d{1,4}(\.\d{1,8}){0,3}")
 
 
 class Reading:
@@ -53,6 +49,8 @@ class Reading:
         self.stem = Path(path.name.removesuffix(".zst")).stem
         self.policy = policy
         self.start = start
+        # What is older will be left out, so a reader may pass over it.
+        self.since = 0
         self._advance = advance
         self.reported_bytes = 0
         self.calls: list[Call] = []
@@ -66,6 +64,11 @@ class Reading:
         self.resume_at = start
         self.skipped_before_resume = 0
         self._line_offset = start
+        # For each version of the host, how many tool records had a form that its reader does not know.
+        self.unknown_records: Counter[str] = Counter()
+        # The state in which each part of the file was last read in full (see `is_new`).
+        self.parts: dict[str, int] = {}
+        self._part = ""
 
     def records(self, decoder: "msgspec.json.Decoder[Record]") -> Iterator[Record]:
         """Each line from `start` on. A broken one is counted, unless the host may still be writing it."""
@@ -90,7 +93,21 @@ class Reading:
 
     def can_resume_here(self) -> None:
         """Says that a reader starting at the current line would lose nothing."""
-        self.resume_at, self.skipped_before_resume = self._line_offset, self.skipped_lines
+        if not self.unknown_records:  # They are counted anew by each pass.
+            self.resume_at, self.skipped_before_resume = self._line_offset, self.skipped_lines
+
+    def is_new(self, part: str, *state: object) -> bool:
+        """Begins one of a database's sessions. False if an earlier pass read it in this same state."""
+        self._part, mark = digest(part), zlib.crc32(ascii(state).encode())
+        is_new = self.parts.get(self._part) != mark
+        self.parts[self._part] = mark
+        return is_new
+
+    def not_understood(self, version: object = None) -> None:
+        """Counts a tool record of an unknown form. Nothing of it is kept but the host's version."""
+        number = _VERSION.match(str(version))
+        self.unknown_records[number[0] if number else ""] += 1
+        self.parts.pop(self._part, None)
 
 
 def decode_leniently(decoder: "msgspec.json.Decoder[Record]", content: bytes) -> Record | None:
@@ -160,9 +177,14 @@ def whole_file(path: Path, decoder: "msgspec.json.Decoder[Record]") -> Record | 
     return decode_leniently(decoder, bytes(content))
 
 
-def recognise(path: Path, hosts: list[AnyHost]) -> tuple[AnyHost | None, bytes, bool]:
+def recognise(path: Path, hosts: Sequence[Host]) -> tuple[Host | None, bytes, bool]:
     """The host that wrote a file, its first time as it is written there, and whether it is noise."""
-    host, has_records, has_lines = None, False, False
+    if host := next((host for host in hosts if host.owns(path)), None):
+        return host, b"", False
+    if is_database(path):
+        tables = table_names(path)
+        return next((host for host in hosts if host.recognises_database(tables)), None), b"", False
+    has_records, has_lines = False, False
     with closing(lines_of(path)) as lines:
         for line in islice(lines, _RECORDS_TO_RECOGNISE):
             is_whole = not has_lines and _opens_one_value(line)

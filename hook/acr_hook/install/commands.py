@@ -6,13 +6,13 @@ from pathlib import Path
 from typing import Any
 
 import acr_hook
-from acr_hook.hosts.host import Host
+from acr_hook.hosts.host import HookedHost
 from acr_hook.percall.lean import mapping, text
 
 # `-c` rather than a script: Python exits 2, which blocks the user's tool, when a script is missing.
 # An import also uses cached bytecode, which a script does not.
 _PER_CALL_CODE = "import sys;sys.path.append(sys.argv[1]);from acr_hook.percall.record import run;run()"
-_SESSION_WORDS = ["-P", "-m", "acr_hook", "event"]
+SESSION_WORDS = ["-P", "-m", "acr_hook", "event"]
 # If ACR has been uninstalled, the session's start says so once, and the calls say nothing.
 _SILENCE = " 2>/dev/null || true"
 _CALL_TIMEOUT_SECONDS = 10
@@ -20,7 +20,7 @@ _START_TIMEOUT_SECONDS = 30
 
 
 def hook_entries(
-    host: Host, home: Path | None, *, python: str = sys.executable, platform: str = sys.platform
+    host: HookedHost, home: Path | None, *, python: str = sys.executable, platform: str = sys.platform
 ) -> dict[str, dict[str, Any]]:
     """Our entry for each event. Without a home, each user's own default one is used."""
     library = str(Path(acr_hook.__file__).parent.parent)
@@ -29,7 +29,7 @@ def hook_entries(
         paths = [path.replace("\\", "/") for path in paths]  # Git Bash swallows backslashes.
     python, library, *where = paths
     per_call = [python, "-I", "-S", "-c", _PER_CALL_CODE, library, host.name, *where]
-    session = [python, *_SESSION_WORDS, host.name, *where]
+    session = [python, *SESSION_WORDS, host.name, *where]
 
     def entry(event: str, words: list[str], timeout_seconds: int) -> dict[str, Any]:
         if platform != "win32":
@@ -58,7 +58,7 @@ def command_line(handler: object) -> str:
 
 def is_ours(handler: object) -> bool:
     command = command_line(handler)
-    return "from acr_hook.percall" in command or " ".join(_SESSION_WORDS) in command.replace("'", "")
+    return "from acr_hook.percall" in command or " ".join(SESSION_WORDS) in command.replace("'", "")
 
 
 def names_home(command: str, home: Path) -> bool:

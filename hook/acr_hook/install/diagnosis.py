@@ -8,14 +8,16 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from acr_hook.history.arrivals import read_arrivals
 from acr_hook.hosts.configuration import read_text
 from acr_hook.hosts.finding import find_files
-from acr_hook.hosts.host import Host, all_hosts
+from acr_hook.hosts.host import HookedHost, Host, all_hosts, host_named
 from acr_hook.hosts.reading import Reading, recognise
+from acr_hook.install import notifiers
 from acr_hook.install.commands import missing_paths
 from acr_hook.install.host_settings import SettingsFile, our_events
 from acr_hook.ledger.collect import collect
-from acr_hook.ledger.database import open_ledger, read_note
+from acr_hook.ledger.database import open_ledger, read_note, unknown_records
 from acr_hook.ledger.settings import Settings, load_policy, load_settings
 from acr_hook.percall.files import FAULTS_NAME, SHIPPER_STAMP_NAME, now_ms
 from acr_sdk.contracts.formatting import counted
@@ -48,7 +50,8 @@ def findings(home: Path) -> list[Finding]:
         found.append(_capture(home, settings))
         with open_ledger(home) as db:
             collect(home, db)
-            found += _hosts(home, db, settings)
+            read_arrivals(home, db)
+            found += [*_hosts(home, db, settings), *_formats(db)]
             found += [_spool(home, db), _set_aside(db)]
     except (ACRError, OSError) as error:
         found.append(Finding("Capture's files", False, str(error), "Then run `acr doctor` again."))
@@ -70,6 +73,9 @@ def _hosts(home: Path, db: sqlite3.Connection, settings: Settings) -> Iterator[F
     if not hosts:
         yield Finding("Hooks", False, "No supported agent host was found.", "Install one, then: acr init")
     for host in hosts:
+        if not isinstance(host, HookedHost):
+            yield _watched(home, host, settings)
+            continue
         last_event = int(read_note(db, f"last_event:{host.name}") or 0)
         hooks = _hooks(host, settings, last_event)
         yield hooks
@@ -77,7 +83,29 @@ def _hosts(home: Path, db: sqlite3.Connection, settings: Settings) -> Iterator[F
             yield _activity(home, host, last_event, watched_since)
 
 
-def _hooks(host: Host, settings: Settings, last_event: int) -> Finding:
+def _watched(home: Path, host: Host, settings: Settings) -> Finding:
+    name, notifier = f"{host.title} sessions", notifiers.notifier_of(host, home.absolute())
+    if not settings.installed_ms:
+        return Finding(name, False, "Only `acr import` reads them.", "acr-hook init")
+    if notifier and notifiers.is_current(notifier):
+        return Finding(name, True, f"Read when {notifier.path} tells of them.")
+    detail = "Read whenever ACR sends or reports."
+    return Finding(name, True, f"{detail} `acr-hook init` makes that sooner." if notifier else detail)
+
+
+def _formats(db: sqlite3.Connection) -> Iterator[Finding]:
+    for host, version, count in unknown_records(db):
+        title = host_named(host).title
+        yield Finding(
+            f"{title} format",
+            False,
+            f"ACR does not understand {counted(count, 'tool record')} of {title} "
+            f"{version or '(version unknown)'}, so calls or their outcomes are missing.",
+            "Upgrade ACR: it then reads those files again.",
+        )
+
+
+def _hooks(host: HookedHost, settings: Settings, last_event: int) -> Finding:
     name, path = f"{host.title} hooks", host.settings_path
     try:
         content = SettingsFile(host).settings

@@ -6,7 +6,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from acr_hook.card import session_card as card
-from acr_hook.hosts.host import Host, all_hosts, host_named
+from acr_hook.hosts.host import HookedHost, Host, all_hosts, hooked_host, hooked_names, host_named
+from acr_hook.install import notifiers
 from acr_hook.install.commands import hook_entries, names_home
 from acr_hook.install.host_settings import SettingsFile, our_events
 from acr_hook.ledger.database import open_ledger, read_note, write_note
@@ -30,6 +31,8 @@ def install(home: Path, *, residue: bool = False) -> list[str]:
     lines, refusals = [], []
     with edit_settings(home) as settings:
         settings.residue |= residue
+        if settings.history_from is None:
+            settings.history_from = now_ms()
         for host in hosts:
             try:
                 lines.append(f"{host.title}: {_install(host, home, settings)}")
@@ -50,13 +53,19 @@ def remove(home: Path) -> list[str]:
     with edit_settings(home) as settings:
         for host in all_hosts():
             try:
-                if SettingsFile(host).remove():
+                if isinstance(host, HookedHost) and SettingsFile(host).remove():
                     lines.append(f"{host.title}: hooks removed from {host.settings_path}.")
+                elif (notifier := notifiers.notifier_of(host, home)) and notifiers.remove(notifier):
+                    lines.append(f"{host.title}: {notifier.path} removed.")
+                elif host.name in settings.installed_ms and not isinstance(host, HookedHost):
+                    lines.append(f"{host.title}: its sessions are no longer read.")
             except ACRError as error:
                 refusals.append(f"{host.title}: {error}")
                 continue
             if settings.installed_ms.pop(host.name, None):
                 settings.removed_ms[host.name] = now_ms()
+        if not settings.installed_ms:
+            settings.history_from = None
     if refusals:
         raise ACRError("\n".join(refusals + lines))
     return [*(lines or ["No ACR hooks were installed."]), f"What was recorded stays in {home}."]
@@ -73,7 +82,7 @@ def refresh_once(home: Path) -> None:
 def refresh(home: Path) -> None:
     """After an upgrade: brings up to date the hooks that record into this home, and installs none anew."""
     home = home.absolute()
-    for host in all_hosts():
+    for host in map(hooked_host, hooked_names()):
         with suppress(ACRError):  # `acr doctor` tells of a refused file.
             file = SettingsFile(host)
             starts = our_events(file.settings).get(host.start_event, [])
@@ -81,13 +90,25 @@ def refresh(home: Path) -> None:
                 file.add(hook_entries(host, home))
 
 
-def printable_entries(host: Host) -> str:
+def printable_entries(host: HookedHost) -> str:
     """The settings to add by hand or by policy. They name no home, so they suit every user."""
     hooks = {event: [entry] for event, entry in hook_entries(host, None).items()}
     return json.dumps({**host.required_settings, "hooks": hooks}, indent=2)
 
 
+def _watch(host: Host, home: Path, settings: Settings) -> str:
+    settings.installed_ms.setdefault(host.name, now_ms())
+    if (notifier := notifiers.notifier_of(host, home)) is None:
+        return "its new sessions are read whenever ACR sends or reports."
+    if notifiers.is_current(notifier):
+        return f"{notifier.path} is already there."
+    notifiers.add(notifier)
+    return f"added {notifier.path}, which tells ACR of new sessions. Restart any that is open."
+
+
 def _install(host: Host, home: Path, settings: Settings) -> str:
+    if not isinstance(host, HookedHost):
+        return _watch(host, home, settings)
     file = SettingsFile(host)
     if file.add(hook_entries(host, home)):
         settings.installed_ms[host.name] = now_ms()
@@ -106,7 +127,9 @@ def _about_the_card(hosts: list[Host], settings: Settings) -> list[str]:
     lines = ["", "Each session gets a card like this example:", ""]
     lines += [*textwrap.indent(card.example(), "  ").splitlines(), ""]
     for host in hosts:
-        if settings.card == "end" and host.end_route == "stderr":
+        if not isinstance(host, HookedHost):
+            lines.append(f"For {host.title}, run `acr card`.")
+        elif settings.card == "end" and host.end_route == "stderr":
             lines += [
                 f"{host.title} shows a hook's words at a session's end only if the hook exits with an error,",
                 'so it may label the card "hook failed". Nothing has failed.',

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from acr_hook.hosts import jsonc
-from acr_hook.hosts.host import Host
+from acr_hook.hosts.host import HookedHost
 from acr_hook.install.commands import command_line, is_ours
 from acr_sdk.delivery.home import write_atomically
 from acr_sdk.errors import ACRError
@@ -20,7 +20,7 @@ BACKUP_SUFFIX = ".acr-backup"
 
 
 class SettingsFile:
-    def __init__(self, host: Host) -> None:
+    def __init__(self, host: HookedHost) -> None:
         """Raises an ACRError for a file that cannot be edited safely."""
         self.host = host
         self.path = host.settings_path

@@ -7,6 +7,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from acr_hook.percall.files import now_ms
+from acr_sdk import __version__
 from acr_sdk.contracts.vocabulary import DAY_MS
 from acr_sdk.errors import ACRError
 
@@ -16,6 +17,8 @@ FORMAT = 2
 READER_VERSION = 2
 UNREAD_NOTE = "unread_notifications"
 READER_NOTE = "reader_version"
+# The release that last met tool records which it did not understand.
+PUZZLED_NOTE = "puzzled_release"
 FILE_NAME = "ledger.db"
 SESSION_DAYS = 30
 _ID_DAYS = 400
@@ -51,6 +54,10 @@ _TABLES = (
 _TO_FORMAT_2 = (
     "ALTER TABLE first_copies ADD COLUMN mark INTEGER",
     "ALTER TABLE transcripts ADD COLUMN reader_version INTEGER NOT NULL DEFAULT 0",
+    "ALTER TABLE transcripts ADD COLUMN since INTEGER NOT NULL DEFAULT 0",
+    "ALTER TABLE transcripts ADD COLUMN parts TEXT NOT NULL DEFAULT ''",
+    "ALTER TABLE transcripts ADD COLUMN unknown_records TEXT NOT NULL DEFAULT ''",
+    "CREATE INDEX with_unknown_records ON transcripts (host, unknown_records) WHERE unknown_records != ''",
 )
 
 
@@ -94,8 +101,17 @@ def write_note(db: sqlite3.Connection, key: str, value: object) -> None:
 
 
 def is_upgrade_due(db: sqlite3.Connection) -> bool:
-    """Whether older rules read what the ledger holds (see `upgrade`)."""
-    return int(read_note(db, READER_NOTE) or 0) < READER_VERSION
+    """Whether older rules read what the ledger holds, or failed to (see `upgrade`)."""
+    is_other_release = read_note(db, PUZZLED_NOTE) not in (None, __version__)
+    return is_other_release or int(read_note(db, READER_NOTE) or 0) < READER_VERSION
+
+
+def unknown_records(db: sqlite3.Connection) -> list[tuple[str, str, int]]:
+    """Each host and version with tool records that were not understood, and their number."""
+    return db.execute(
+        "SELECT host, counts.key, sum(counts.value) FROM transcripts, json_each(unknown_records) AS counts"
+        " WHERE unknown_records != '' GROUP BY 1, 2 ORDER BY 1, 2"
+    ).fetchall()
 
 
 def set_aside(db: sqlite3.Connection, item: str, reason: str) -> None:

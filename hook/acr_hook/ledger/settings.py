@@ -34,6 +34,8 @@ class Settings(Struct):
     # When `init` wrote each host's hooks, and when `remove` last took them out.
     installed_ms: dict[str, int] = field(default_factory=dict)
     removed_ms: dict[str, int] = field(default_factory=dict)
+    # Of hosts without hooks, what is older than this is read only by `acr import`, which sets it to 0.
+    history_from: int | None = None
 
 
 def load_settings(home: Path) -> Settings:

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 from typing import Any
 
-from acr_hook.hosts.host import host_names
+from acr_hook.hosts.host import hooked_names
 from acr_hook.hosts.records import Call
 from acr_hook.ledger.claims import unclaimed_calls
 from acr_hook.ledger.database import open_ledger, read_note
@@ -29,7 +29,7 @@ class Recorder:
         self._target = target_for("mcp", server_name)
         self._folders = working_folders()
         self._roots: list[str] = []
-        self._hosts_with_hooks = host_names()
+        self._hosts_with_hooks = hooked_names()
         self._has_unshipped = False
         # Calls without an id, each with the time until which its hook is looked for.
         self.waiting: list[tuple[int, ToolCall]] = []

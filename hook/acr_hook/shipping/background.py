@@ -10,6 +10,7 @@ from acr_hook.hosts.host import Host
 from acr_hook.ledger.database import UNREAD_NOTE, open_ledger, prune, write_note
 from acr_hook.percall.files import note_fault, now_ms
 from acr_hook.percall.policy import path_key
+from acr_hook.shipping.marking import mark_changed_rules
 from acr_hook.shipping.sharing import Sharing
 from acr_hook.shipping.shipper import flush
 from acr_sdk.contracts import ids
@@ -81,6 +82,7 @@ def _declare(connection: Connection, host: Host | None, project: str) -> None:
         "origin": f"{host.name}:{path_key(f'{connection.agent_id}/{project}')}",
     }
     connection.request("POST", "/api/v1/composition/update", body=body)
+    mark_changed_rules(connection, host, project)
 
 
 def _count_unread(connection: Connection) -> None:

@@ -14,6 +14,7 @@ from acr_hook.history.transcripts import Totals, read_transcripts
 from acr_hook.hosts.finding import find_files
 from acr_hook.hosts.host import all_hosts
 from acr_hook.ledger.database import open_ledger
+from acr_hook.ledger.settings import edit_settings, load_settings
 from acr_hook.percall.policy import user_label
 from acr_hook.shipping.resending import queue_sessions
 from acr_hook.shipping.sharing import Sharing, is_joined, share_from
@@ -52,6 +53,9 @@ def import_transcripts(
     if since and not paths and (again or not is_joined(connection)):
         share_from(connection, since := 0)
         again = True
+    if not paths and load_settings(connection.home).history_from != 0:
+        with edit_settings(connection.home) as settings:
+            settings.history_from = 0
     totals = _read(connection, files, progress=progress, again=again or bool(since and paths))
     if since and paths:
         with open_ledger(connection.home) as db:
@@ -80,7 +84,14 @@ def _read(connection: Connection, files: list[Path], *, progress: bool, again: b
         if again:
             queue_sessions(db)
         return read_transcripts(
-            connection.home, db, files, label=user_label(), again=again, advance=advance, on_stored=send
+            connection.home,
+            db,
+            files,
+            label=user_label(),
+            again=again,
+            with_history=True,
+            advance=advance,
+            on_stored=send,
         )
 
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from acr_hook.hosts.claude_code import installed
 from acr_hook.hosts.configuration import read_object
-from acr_hook.hosts.host import Components, Host
+from acr_hook.hosts.host import Components, HookedHost
 
 if TYPE_CHECKING:
     from acr_hook.hosts.reading import Reading
@@ -16,7 +16,7 @@ _DESKTOP_DEPTH = 4
 _TRANSCRIPTS_FOR_VERSION = 20
 
 
-class ClaudeCode(Host):
+class ClaudeCode(HookedHost):
     name = "claude-code"
     title = "Claude Code"
     settings_name = "settings.json"

@@ -4,11 +4,11 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from acr_hook.hosts.configuration import read_object, skill_files
-from acr_hook.hosts.host import Components, Host
+from acr_hook.hosts.host import Components, HookedHost
 from acr_hook.percall.lean import mapping
 
 
-class Cursor(Host):
+class Cursor(HookedHost):
     name = "cursor"
     title = "Cursor"
     settings_name = "hooks.json"

@@ -6,14 +6,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from acr_hook.hosts.configuration import read_object, skill_files
-from acr_hook.hosts.host import Components, Host
+from acr_hook.hosts.host import Components, HookedHost
 from acr_hook.percall.lean import mapping
 
 if TYPE_CHECKING:
     from acr_hook.hosts.reading import Reading
 
 
-class GeminiCLI(Host):
+class GeminiCLI(HookedHost):
     name = "gemini-cli"
     title = "Gemini CLI"
     settings_name = "settings.json"
