@@ -70,7 +70,7 @@ class SessionEvent:
         # Hooks from a plugin and from settings both get here. Only one of them changes this row.
         is_first = db.execute(
             "UPDATE sessions SET ended_with_calls = call_count"
-            " WHERE id = ? AND call_count > 0 AND ended_with_calls IS NOT call_count",
+            " WHERE id = ? AND ended_with_calls IS NOT call_count",
             (self.session,),
         ).rowcount
         is_wanted = is_first and not is_headless and self.settings.card != "off"
@@ -83,7 +83,8 @@ class SessionEvent:
         if not is_wanted or is_deferred:
             return 0
         self._wait_for_link()
-        shown = card.session_card(self.home, db, self.session)
+        if not (shown := card.session_card(self.home, db, self.session)):
+            return 0
         # The host puts its own words before ours, so the card starts on a line of its own.
         sys.stderr.buffer.write(f"\n{shown}\n".encode())
         return _SHOW_STDERR

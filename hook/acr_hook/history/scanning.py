@@ -128,8 +128,8 @@ def _scan(path: Path, noted: Noted, policy: Policy, advance: Advance) -> Scan:
     noted.parts = json.dumps(reading.parts) if reading.parts else ""
     noted.unknown_records = json.dumps(reading.unknown_records) if reading.unknown_records else ""
     # A session's own id is kept only where it is part of the name of the file or its folder.
-    if reading.calls and reading.host_session_id and reading.host_session_id in "/".join(path.parts[-2:]):
-        noted.name = reading.host_session_id
+    if (reading.calls or reading.turns) and reading.host_session_id in "/".join(path.parts[-2:]):
+        noted.name = reading.host_session_id or noted.name
     noted.skipped_lines = noted.skipped_before_resume + reading.skipped_lines
     noted.skipped_before_resume += reading.skipped_before_resume
     if advance:
@@ -142,10 +142,8 @@ def _keep_what_may_be_recorded(reading: Reading) -> None:
     policy, oldest, latest = reading.policy, OLDEST_TIMESTAMP_MS, now_ms() + max(DAY_MS, MAX_CLOCK_LEAD_MS)
     timed = [call for call in reading.calls if oldest <= call.start and (call.end or call.start) <= latest]
     reading.skipped_lines += len(reading.calls) - len(timed)
-    reading.calls = [
-        call for call in timed if reading.since <= call.start and not is_own_tool(call.tool.target)
-    ]
     oldest = max(oldest, reading.since)
+    reading.calls = [call for call in timed if oldest <= call.start and not is_own_tool(call.tool.target)]
     reading.turns = [turn for turn in reading.turns if oldest <= turn.start and turn.end <= latest]
     if policy.pauses or policy.paused_since is not None:
         reading.calls = [call for call in reading.calls if not policy.is_paused(call.start)]

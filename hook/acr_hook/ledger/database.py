@@ -16,6 +16,8 @@ FORMAT = 2
 # new readings replace the old. The odd number below it is sent for calls that have not ended.
 READER_VERSION = 2
 UNREAD_NOTE = "unread_notifications"
+# The network's episodes, as JSON: each target, its signal, and when that was last seen.
+OUTAGES_NOTE = "outages"
 READER_NOTE = "reader_version"
 # The release that last met tool records which it did not understand.
 PUZZLED_NOTE = "puzzled_release"

@@ -1,13 +1,15 @@
 """The detached shipper: everything that needs a server, done where no host waits for it."""
 
+import json
 from collections.abc import Callable
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
 from acr_hook.history.transcripts import read_followed
 from acr_hook.hosts.configuration import read_text
 from acr_hook.hosts.host import Host
-from acr_hook.ledger.database import UNREAD_NOTE, open_ledger, prune, write_note
+from acr_hook.ledger.database import OUTAGES_NOTE, UNREAD_NOTE, open_ledger, prune, write_note
 from acr_hook.percall.files import note_fault, now_ms
 from acr_hook.percall.policy import path_key
 from acr_hook.shipping.marking import mark_changed_rules
@@ -32,6 +34,7 @@ def ship(home: Path, host: Host | None = None, project: str = "") -> None:
         "sending receipts": lambda: flush(Connection(home=home)),
         "declaring the composition": lambda: _declare(Connection(home=home), host, project),
         "counting notifications": lambda: _count_unread(Connection(home=home)),
+        "noting outages": lambda: _note_outages(Connection(home=home)),
     }
     for name, step in steps.items():
         try:
@@ -94,3 +97,19 @@ def _count_unread(connection: Connection) -> None:
         unread = 0
     with open_ledger(connection.home) as db:
         write_note(db, UNREAD_NOTE, unread)
+
+
+def _note_outages(connection: Connection) -> None:
+    """For the status line, which asks no server."""
+    try:
+        episodes = connection.request("GET", "/api/v1/network/status").get("recent_escalations", [])
+    except APIError as error:
+        if error.status not in (403, 404):
+            raise
+        episodes = []
+    seen = [
+        (one["target"], one["signal"], datetime.fromisoformat(one["last_seen_at"]).timestamp() * 1000)
+        for one in episodes
+    ]
+    with open_ledger(connection.home) as db:
+        write_note(db, OUTAGES_NOTE, json.dumps(seen))
