@@ -19,8 +19,8 @@ LENS_PAGES = [name for name, entry in PAGES.items() if entry.default_scope and n
 
 
 @pytest.fixture
-def visitor(server, agent):
-    return Visitor(server, agent)
+def visitor(host, agent):
+    return Visitor(host, agent)
 
 
 def drawing(page):

@@ -32,7 +32,7 @@ def test_a_logged_call_is_in_the_next_answer(server, home, mode):
         ask.log("api:stripe.com", "failure", error_code=429, duration_ms=None)
         report = ask("get_friction_report", host="codex", label="ci")
         me = ask("get_my_agent").data
-    assert "api:stripe.com 340ms, 2 calls, 1 failed, median 340ms" in report.text
+    assert "api:stripe.com | 340ms | 2 | 1 | 340ms" in report.text
     assert (me["agent_id"], me["provider_class"]) == (identity["agent_id"], "openai")
     assert stored(server, "duration_ms", "gap_ms", "error_code") == [(340, None, None), (None, None, "429")]
     assert not [path for path in home.rglob("*") if path.is_file() and b"PRIVATE" in path.read_bytes()]

@@ -5,10 +5,10 @@ from collections.abc import Mapping
 from typing import Any, Literal, Unpack, cast
 
 from acr_sdk import results
-from acr_sdk.answers import calls, setup, trouble
-from acr_sdk.contracts.zone import local_zone
-from acr_sdk.delivery.transport import segment
+from acr_sdk.answers import account, alerts, calls, setup, trouble
 from acr_sdk.results import Json, LensOptions, Moment
+from acr_sdk.transport import segment
+from acr_sdk.zone import local_zone
 
 
 class AgentRoutes(ABC):
@@ -135,12 +135,12 @@ class AgentRoutes(ABC):
     def get_agent(self, agent_id: str | None = None) -> results.Agent:
         return cast(results.Agent, self._get(agent_id, ""))
 
-    def get_compositions(self, agent_id: str | None = None) -> Json:
+    def get_compositions(self, agent_id: str | None = None) -> account.Compositions:
         """Every composition that the agent has had, newest first."""
-        return self._get(agent_id, "compositions")
+        return cast(account.Compositions, self._get(agent_id, "compositions"))
 
-    def get_whats_new(self, agent_id: str | None = None, *, since: Moment | None = None) -> Json:
-        return self._get(agent_id, "whats-new", since=since)
+    def get_whats_new(self, agent_id: str | None = None, *, since: Moment | None = None) -> alerts.News:
+        return cast(alerts.News, self._get(agent_id, "whats-new", since=since))
 
     def export(self, agent_id: str | None = None, **options: Unpack[results.ExportOptions]) -> bytes:
         """One table of the agent's rows, as the content of a file. By default its receipts, in Parquet."""
@@ -158,16 +158,19 @@ class AgentRoutes(ABC):
         reply = self._get(agent_id, "notifications", read=read, since=since, limit=limit)
         return cast(results.Notifications, reply)
 
-    def mark_notification_read(self, agent_id: str | None, notification_id: str) -> Json:
-        return self._post(agent_id, f"notifications/{segment(notification_id)}/read")
+    def mark_notification_read(self, agent_id: str | None, notification_id: str) -> results.Success:
+        return cast(results.Success, self._post(agent_id, f"notifications/{segment(notification_id)}/read"))
 
     def acknowledge_notification(
         self, agent_id: str | None, notification_id: str, reason: str | None = None
-    ) -> Json:
-        return self._post(agent_id, f"notifications/{segment(notification_id)}/acknowledge", reason=reason)
+    ) -> alerts.Acknowledged:
+        return cast(
+            alerts.Acknowledged,
+            self._post(agent_id, f"notifications/{segment(notification_id)}/acknowledge", reason=reason),
+        )
 
-    def get_subscriptions(self, agent_id: str | None = None) -> Json:
-        return self._get(agent_id, "subscriptions")
+    def get_subscriptions(self, agent_id: str | None = None) -> alerts.Subscriptions:
+        return cast(alerts.Subscriptions, self._get(agent_id, "subscriptions"))
 
     def subscribe(
         self,
@@ -176,16 +179,19 @@ class AgentRoutes(ABC):
         target_system_id: str | None = None,
         skill_hash: str | None = None,
         min_anomaly_signals: int | None = None,
-    ) -> Json:
+    ) -> results.Success:
         """To a target or a skill outside the composition, whose components are subscribed already."""
         subject = {"target_system_id": target_system_id, "skill_hash": skill_hash}
-        return self._post(agent_id, "subscriptions", **subject, min_anomaly_signals=min_anomaly_signals)
+        return cast(
+            results.Success,
+            self._post(agent_id, "subscriptions", **subject, min_anomaly_signals=min_anomaly_signals),
+        )
 
     def unsubscribe(self, agent_id: str | None, target_or_hash: str) -> results.Success:
         return self._delete(agent_id, "subscriptions", target_or_hash)
 
-    def get_watches(self, agent_id: str | None = None, *, enabled: bool = True) -> Json:
-        return self._get(agent_id, "watches", enabled=enabled)
+    def get_watches(self, agent_id: str | None = None, *, enabled: bool = True) -> alerts.Watches:
+        return cast(alerts.Watches, self._get(agent_id, "watches", enabled=enabled))
 
     def set_watch(
         self,
@@ -196,19 +202,26 @@ class AgentRoutes(ABC):
         metric: str,
         threshold: float,
         condition: Literal["above", "below"] = "above",
-    ) -> Json:
+    ) -> alerts.WatchSet:
         """Notifies when a target's metric crosses the threshold."""
         rule = {"metric": metric, "threshold": threshold, "condition": condition}
-        return self._post(agent_id, "watches", lens=lens, target_system_id=target_system_id, **rule)
+        return cast(
+            alerts.WatchSet,
+            self._post(agent_id, "watches", lens=lens, target_system_id=target_system_id, **rule),
+        )
 
     def delete_watch(self, agent_id: str | None, watch_id: str) -> results.Success:
         return self._delete(agent_id, "watches", watch_id)
 
-    def get_patterns(self, agent_id: str | None = None, *, active: bool = True) -> Json:
-        return self._get(agent_id, "patterns", active=active)
+    def get_patterns(self, agent_id: str | None = None, *, active: bool = True) -> alerts.Patterns:
+        return cast(alerts.Patterns, self._get(agent_id, "patterns", active=active))
 
-    def dismiss_pattern(self, agent_id: str | None, pattern_type: str, reason: str | None = None) -> Json:
-        return self._post(agent_id, f"patterns/{segment(pattern_type)}/dismiss", reason=reason)
+    def dismiss_pattern(
+        self, agent_id: str | None, pattern_type: str, reason: str | None = None
+    ) -> alerts.Dismissed:
+        return cast(
+            alerts.Dismissed, self._post(agent_id, f"patterns/{segment(pattern_type)}/dismiss", reason=reason)
+        )
 
     def create_snapshot(
         self,
@@ -218,13 +231,15 @@ class AgentRoutes(ABC):
         result_text: str,
         query: Json | None = None,
         expires_in_days: int | None = None,
-    ) -> Json:
+    ) -> account.SnapshotLink:
         """Shares a lens's text with anyone who has the link."""
         shared = {"lens": lens, "result_text": result_text, "query": query}
-        return self._post(agent_id, "snapshots", **shared, expires_in_days=expires_in_days)
+        return cast(
+            account.SnapshotLink, self._post(agent_id, "snapshots", **shared, expires_in_days=expires_in_days)
+        )
 
-    def get_snapshots(self, agent_id: str | None = None) -> Json:
-        return self._get(agent_id, "snapshots")
+    def get_snapshots(self, agent_id: str | None = None) -> account.Snapshots:
+        return cast(account.Snapshots, self._get(agent_id, "snapshots"))
 
     def delete_snapshot(self, agent_id: str | None, short_id: str) -> results.Success:
         return self._delete(agent_id, "snapshots", short_id)

@@ -123,11 +123,11 @@ export abstract class AgentRoutes extends PublicRoutes {
   }
 
   /** Every composition that the agent has had, newest first. */
-  getCompositions(agentId?: string): Promise<Json> {
+  getCompositions(agentId?: string): Promise<results.Compositions> {
     return this.agentRequest('GET', agentId, '/compositions');
   }
 
-  getWhatsNew(agentId?: string, query?: { since?: Moment }): Promise<Json> {
+  getWhatsNew(agentId?: string, query?: { since?: Moment }): Promise<results.News> {
     return this.agentRequest('GET', agentId, '/whats-new', { query });
   }
 
@@ -145,17 +145,21 @@ export abstract class AgentRoutes extends PublicRoutes {
     return this.agentRequest('GET', agentId, '/notifications', { query });
   }
 
-  markNotificationRead(agentId: AgentId, notificationId: string): Promise<Json> {
+  markNotificationRead(agentId: AgentId, notificationId: string): Promise<results.Success> {
     return this.agentRequest('POST', agentId, `/notifications/${segment(notificationId)}/read`);
   }
 
-  acknowledgeNotification(agentId: AgentId, notificationId: string, reason?: string): Promise<Json> {
+  acknowledgeNotification(
+    agentId: AgentId,
+    notificationId: string,
+    reason?: string,
+  ): Promise<results.Acknowledged> {
     return this.agentRequest('POST', agentId, `/notifications/${segment(notificationId)}/acknowledge`, {
       body: { reason },
     });
   }
 
-  getSubscriptions(agentId?: string): Promise<Json> {
+  getSubscriptions(agentId?: string): Promise<results.Subscriptions> {
     return this.agentRequest('GET', agentId, '/subscriptions');
   }
 
@@ -163,7 +167,7 @@ export abstract class AgentRoutes extends PublicRoutes {
   subscribe(
     agentId: AgentId,
     body: { target_system_id?: string; skill_hash?: string; min_anomaly_signals?: number },
-  ): Promise<Json> {
+  ): Promise<results.Success> {
     return this.agentRequest('POST', agentId, '/subscriptions', { body });
   }
 
@@ -171,12 +175,12 @@ export abstract class AgentRoutes extends PublicRoutes {
     return this.agentRequest('DELETE', agentId, `/subscriptions/${segment(targetOrHash)}`);
   }
 
-  getWatches(agentId?: string, query?: { enabled?: boolean }): Promise<Json> {
+  getWatches(agentId?: string, query?: { enabled?: boolean }): Promise<results.Watches> {
     return this.agentRequest('GET', agentId, '/watches', { query });
   }
 
   /** Notifies when a target's metric crosses the threshold. */
-  setWatch(agentId: AgentId, body: results.Watch): Promise<Json> {
+  setWatch(agentId: AgentId, body: results.Watch): Promise<results.WatchSet> {
     return this.agentRequest('POST', agentId, '/watches', { body });
   }
 
@@ -184,11 +188,11 @@ export abstract class AgentRoutes extends PublicRoutes {
     return this.agentRequest('DELETE', agentId, `/watches/${segment(watchId)}`);
   }
 
-  getPatterns(agentId?: string, query?: { active?: boolean }): Promise<Json> {
+  getPatterns(agentId?: string, query?: { active?: boolean }): Promise<results.Patterns> {
     return this.agentRequest('GET', agentId, '/patterns', { query });
   }
 
-  dismissPattern(agentId: AgentId, patternType: string, reason?: string): Promise<Json> {
+  dismissPattern(agentId: AgentId, patternType: string, reason?: string): Promise<results.Dismissed> {
     return this.agentRequest('POST', agentId, `/patterns/${segment(patternType)}/dismiss`, {
       body: { reason },
     });
@@ -198,11 +202,11 @@ export abstract class AgentRoutes extends PublicRoutes {
   createSnapshot(
     agentId: AgentId,
     body: { lens: string; result_text: string; query?: Json; expires_in_days?: number },
-  ): Promise<Json> {
+  ): Promise<results.SnapshotLink> {
     return this.agentRequest('POST', agentId, '/snapshots', { body });
   }
 
-  getSnapshots(agentId?: string): Promise<Json> {
+  getSnapshots(agentId?: string): Promise<results.Snapshots> {
     return this.agentRequest('GET', agentId, '/snapshots');
   }
 
