@@ -7,7 +7,7 @@ import msgspec
 
 from acr_api import legacy
 from acr_sdk.answers import account, alerts, marks, network, operations, skills
-from acr_sdk.present import Presenter
+from acr_sdk.present.presenter import Presenter
 from acr_warehouse.lenses.registry import LENSES
 
 Schema = dict[str, Any]

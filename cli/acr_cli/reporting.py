@@ -1,18 +1,16 @@
-"""Fetches a lens and shows it in a terminal."""
+"""Fetches a lens."""
 
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
+from importlib import import_module
+from threading import Thread
 from typing import Any
-from zoneinfo import ZoneInfo
 
 from acr_cli.terminal import is_coloured, plain
 from acr_hook.shipping.shipper import flush
-from acr_sdk.contracts.zone import local_zone
 from acr_sdk.delivery.connection import Connection
 from acr_sdk.errors import ACRError
-from acr_sdk.present import Body, Presenter, window
-from acr_sdk.present.blocks import Block
-from acr_sdk.present.terminal import Grid, Paragraph, as_text, lay_out
+from acr_sdk.present import PUBLIC_ROUTES, Body, module_of, query_for
 
 
 def ship_spool(connection: Connection) -> None:
@@ -25,31 +23,25 @@ def ship_spool(connection: Connection) -> None:
 
 def fetch(connection: Connection, name: str, asked: Mapping[str, Any]) -> Body:
     """The route's body, counting whatever was still in the spool."""
-    presenter = Presenter(name)
-    query = presenter.query(asked)
+    query = query_for(name, asked)
     ship_spool(connection)
-    if presenter.public_route:
-        return dict(connection.public("GET", presenter.public_route, query=query))
-    return dict(connection.agent_request("GET", name, query=query))
+    # The presenter, and on a screen Rich, load while the server works.
+    loading = Thread(target=_load_to_show, args=[name])
+    loading.start()
+    try:
+        if name in PUBLIC_ROUTES:
+            return dict(connection.public("GET", PUBLIC_ROUTES[name], query=query))
+        return dict(connection.agent_request("GET", name, query=query))
+    finally:
+        loading.join()
 
 
 def render(name: str, body: Body) -> str:
-    return as_text(_laid_out(name, body))
+    from acr_cli import showing
+
+    return showing.render(name, body)
 
 
-def show(name: str, body: Body, blocks: Sequence[Block] | None = None, zone: str | None = None) -> None:
-    parts = _laid_out(name, body, blocks, zone)
-    if is_coloured():
-        from acr_cli.screen import draw
-
-        draw(parts)
-    else:
-        print(as_text(parts))
-
-
-def _laid_out(
-    name: str, body: Body, blocks: Sequence[Block] | None = None, zone: str | None = None
-) -> list[Paragraph | Grid]:
-    presenter, zone = Presenter(name), body.get("timezone") or zone or local_zone()
-    subtitle = window(body) or f"times in {zone}"
-    return lay_out(presenter.title, subtitle, blocks or presenter.blocks(body), ZoneInfo(zone))
+def _load_to_show(name: str) -> None:
+    for module in (module_of(name), "acr_cli.showing", *["acr_cli.screen"] * is_coloured()):
+        import_module(module)

@@ -8,7 +8,7 @@ from acr_sdk.contracts.zone import local_zone
 from acr_sdk.delivery.connection import Connection
 from acr_sdk.delivery.home import acr_home
 from acr_sdk.errors import ACRError, APIError
-from acr_sdk.present import Presenter
+from acr_sdk.present import PUBLIC_ROUTES, query_for
 
 Body = dict[str, Any]
 _PROVIDERS = {"claude-code": "anthropic", "claude-ai": "anthropic", "codex": "openai", "gemini-cli": "google"}
@@ -29,10 +29,9 @@ class Agent:
 
     def lens(self, name: str, **query: Any) -> Body:
         """In the lens's default window, if the query names none. Counts whatever was still in the spool."""
-        presenter = Presenter(name)
-        query = presenter.query(query)
-        if presenter.public_route:
-            return self.public(presenter.public_route)
+        query = query_for(name, query)
+        if name in PUBLIC_ROUTES:
+            return self.public(PUBLIC_ROUTES[name])
         if not self._has_shipped:
             self._has_shipped = True
             try:

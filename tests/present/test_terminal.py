@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from acr_sdk.present import Presenter
+from acr_sdk.present.presenter import Presenter
 from acr_warehouse.lenses.registry import LENSES
 from tests.dashboard.support import csv_rows
 from tests.support.environment import SCRIPTS, acr, isolated_environment

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from acr_api.dashboard.blocks import Page
 from acr_api.dashboard.pages import alerts, lenses, pipeline, share, skills
 from acr_api.dashboard.visit import Visit
-from acr_sdk.present import Presenter
+from acr_sdk.present.presenter import Presenter
 from acr_warehouse.lenses.registry import LENSES
 
 

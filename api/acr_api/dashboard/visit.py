@@ -6,8 +6,9 @@ from datetime import date, timedelta
 from urllib.parse import urlencode
 from zoneinfo import ZoneInfo
 
-from acr_sdk.present import SCOPE_WORDS, Body, caveats, period
+from acr_sdk.present import Body
 from acr_sdk.present.blocks import Link, Note
+from acr_sdk.present.presenter import SCOPE_WORDS, caveats, period
 from acr_sdk.present.tables import Ref, local_moment
 from acr_warehouse.catalog.agents import Agent
 from acr_warehouse.clock import now_ms

@@ -11,17 +11,13 @@ examples:
 import argparse
 import json
 import sys
-from importlib import import_module
-from threading import Thread
 
 from acr_cli import reporting
-from acr_cli.terminal import is_coloured
 from acr_sdk.contracts.vocabulary import SCOPES
 from acr_sdk.contracts.zone import local_zone
 from acr_sdk.delivery.connection import Connection
 from acr_sdk.errors import ACRError
-from acr_sdk.present import Presenter, presenter_modules
-from acr_sdk.present.blocks import SORTED_ROWS, WHOLE_ANSWER, sort_blocks, tables_in
+from acr_sdk.present import SORTED_ROWS, WHOLE_ANSWER, default_scope, presenter_modules
 
 # Each is the route's parameter of that name, and the server checks it.
 _OPTIONS = {
@@ -69,27 +65,28 @@ def run(arguments: argparse.Namespace) -> int:
         if not equals:
             raise ACRError(f"--param takes NAME=VALUE, such as status=failure, not {given!r}.")
         query[key] = value
-    presenter, limit = Presenter(name), query["limit"]
+    limit = query["limit"]
     if arguments.json and arguments.sort:
         raise ACRError("--json prints the route's body as it is. Use --sort alone, or with --csv.")
     if limit is not None and not (limit.isascii() and limit.isdigit() and 0 < int(limit) <= WHOLE_ANSWER):
         raise ACRError(f"limit must be a whole number from 1 to {WHOLE_ANSWER}, not {limit!r}.")
-    if presenter.scope and (arguments.sort or (arguments.csv and not limit)):
+    if default_scope(name) and (arguments.sort or (arguments.csv and not limit)):
         query["limit"] = WHOLE_ANSWER
-    if is_coloured() and not (arguments.json or arguments.csv):
-        # Rich loads while the server works.
-        Thread(target=import_module, args=["acr_cli.screen"], daemon=True).start()
     body = reporting.fetch(connection, name, query)
     if arguments.json:
         print(json.dumps(body, indent=2))
         return 0
-    blocks = presenter.blocks(body)
+    from acr_cli import showing
+    from acr_sdk.present.blocks import sort_blocks, tables_in
+    from acr_sdk.present.presenter import Presenter
+
+    blocks = Presenter(name).blocks(body)
     if arguments.sort:
         blocks = sort_blocks(
             blocks, arguments.sort, int(limit or (WHOLE_ANSWER if arguments.csv else SORTED_ROWS))
         )
     if not arguments.csv:
-        reporting.show(name, body, blocks, query["tz"])
+        showing.show(name, body, blocks, query["tz"])
     elif arguments.csv in (tables := tables_in(blocks)):
         sys.stdout.buffer.write(tables[arguments.csv].csv().encode())
     else:

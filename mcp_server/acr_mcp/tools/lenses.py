@@ -10,8 +10,9 @@ from acr_mcp.arguments import Category, Cursor, Limit, Moment, Outcome, Scope, S
 from acr_mcp.wording import known
 from acr_sdk.contracts.zone import local_zone
 from acr_sdk.errors import ACRError
-from acr_sdk.present import Presenter, presenter_modules, window
-from acr_sdk.present.blocks import SORTED_ROWS, WHOLE_ANSWER, sort_blocks
+from acr_sdk.present import SORTED_ROWS, WHOLE_ANSWER, presenter_modules
+from acr_sdk.present.blocks import sort_blocks
+from acr_sdk.present.presenter import Presenter, window
 
 if TYPE_CHECKING:
     LensName = str

@@ -12,9 +12,9 @@ from acr_mcp.tools.lenses import heading
 from acr_mcp.wording import is_real, known, moment, pick
 from acr_sdk.answers.trouble import AdviceReport
 from acr_sdk.contracts.formatting import counted
-from acr_sdk.present import SCOPE_WORDS, Presenter, caveats
 from acr_sdk.present.blocks import Chart, Facts, table_of, tables_in
 from acr_sdk.present.calls import advice as advice_lens
+from acr_sdk.present.presenter import SCOPE_WORDS, Presenter, caveats
 
 _STEADY_CALLS = 10
 # The best of a kind can be far down the list: an unused server saves no time, so it comes last.

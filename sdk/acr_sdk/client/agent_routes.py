@@ -6,9 +6,9 @@ from typing import Any, Literal, Unpack, cast
 
 from acr_sdk import results
 from acr_sdk.answers import account, alerts, calls, setup, trouble
+from acr_sdk.contracts.zone import local_zone
+from acr_sdk.delivery.transport import segment
 from acr_sdk.results import Json, LensOptions, Moment
-from acr_sdk.transport import segment
-from acr_sdk.zone import local_zone
 
 
 class AgentRoutes(ABC):

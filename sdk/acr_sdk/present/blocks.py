@@ -9,9 +9,6 @@ from acr_sdk.contracts.formatting import NOT_AVAILABLE
 from acr_sdk.errors import ACRError
 from acr_sdk.present.tables import Column, Kind, Ref, Row, Table, Tone
 
-# A list is sorted whole, so it is asked for with the largest limit that a lens takes, and cut afterwards.
-WHOLE_ANSWER, SORTED_ROWS = 10_000, 20
-
 
 class Link(NamedTuple):
     label: str

@@ -8,9 +8,10 @@ from typing import cast
 from acr_api.dashboard.blocks import Page, Panel, panel
 from acr_api.dashboard.visit import Visit
 from acr_sdk.answers.trouble import AdviceReport
-from acr_sdk.present import Body, Presenter
+from acr_sdk.present import Body
 from acr_sdk.present.blocks import Block, Chart, Headline, Link, Note, tables_in
 from acr_sdk.present.calls import advice
+from acr_sdk.present.presenter import Presenter
 from acr_sdk.present.tables import local_moment, local_time
 from acr_warehouse.clock import DAY_MS, floor_hour, to_ms
 from acr_warehouse.lenses.query import MAX_LIMIT

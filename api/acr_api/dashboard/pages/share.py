@@ -6,7 +6,7 @@ from dataclasses import replace
 from acr_api.dashboard.blocks import Block, Button, Field, Form, Page, Panel, Text
 from acr_api.dashboard.visit import Visit
 from acr_api.errors import invalid
-from acr_sdk.present import Presenter, window
+from acr_sdk.present.presenter import Presenter, window
 from acr_sdk.present.tables import Column, Row, Table
 from acr_sdk.present.terminal import as_text, lay_out
 from acr_warehouse.catalog import snapshots

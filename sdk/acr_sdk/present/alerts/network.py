@@ -8,8 +8,6 @@ from acr_sdk.present.blocks import Block, Figure, Headline, Link, Note
 from acr_sdk.present.tables import Column, Ref, Table
 
 TITLE = "Network status"
-SCOPE = None
-PUBLIC_ROUTE = "/api/v1/network/status"
 _SIGNALS = {"reported": "reported anomalies", "latency": "measured slowdown", "failures": "measured failures"}
 _NO_MEDIAN = "It runs on each agent's own machine, or too few agents measure it."
 _SYSTEMS = [

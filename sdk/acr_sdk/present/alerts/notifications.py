@@ -6,7 +6,6 @@ from acr_sdk.present.blocks import Actions, Block, Headline
 from acr_sdk.present.tables import Column, Table
 
 TITLE = "Notifications"
-SCOPE = None
 _COLUMNS = [
     words.SEVERITY,
     Column("Notification", "title", "title", link=words.to_target),

@@ -5,7 +5,6 @@ from acr_sdk.present.blocks import Actions, Block
 from acr_sdk.present.tables import Column, Table
 
 TITLE = "Patterns"
-SCOPE = None
 _COLUMNS = [
     Column("Pattern", "title", "title"),
     Column("Details", "message", "prose"),

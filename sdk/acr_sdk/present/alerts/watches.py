@@ -7,7 +7,6 @@ from acr_sdk.present.blocks import Block
 from acr_sdk.present.tables import Column, Table
 
 TITLE = "Watches"
-SCOPE = None
 METRICS = {
     "failure_rate": "Failure rate",
     "proportion_of_wait": "Share of tool time",

@@ -9,7 +9,6 @@ from acr_sdk.present.blocks import Actions, Block, Figure, Headline
 from acr_sdk.present.tables import Column, Table
 
 TITLE = "What's new"
-SCOPE = None
 _WORSENED = [
     words.TARGET,
     Column("Median", "latency_change_ratio", "change", words.NOT_MEASURED),

@@ -7,7 +7,6 @@ from acr_sdk.present.blocks import Block, Headline
 from acr_sdk.present.tables import Column, Row, Table
 
 TITLE = "Compensation"
-SCOPE = "week"
 _STEPS_SHOWN = 6
 _COLUMNS = [
     Column("Sequence", "steps", "prose"),

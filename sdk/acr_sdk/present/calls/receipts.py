@@ -9,7 +9,6 @@ from acr_sdk.present.blocks import Block, Facts, Figure, Headline
 from acr_sdk.present.tables import Column, Table
 
 TITLE = "Receipts"
-SCOPE = "all"
 _COLUMNS = [
     Column("Started", "started_at", "instant"),
     words.TARGET,

@@ -9,7 +9,6 @@ from acr_sdk.present.blocks import Block, Chart, Figure, Headline
 from acr_sdk.present.tables import Column, Row, Table
 
 TITLE = "Timeline"
-SCOPE = "session"
 _COLUMNS = [
     Column("Started", "started_at", "clock"),
     Column("Thread", "thread", is_minor=True),

@@ -7,7 +7,6 @@ from acr_sdk.present.blocks import Block, Headline
 from acr_sdk.present.tables import Column, Row, Table, Tone
 
 TITLE = "Trend"
-SCOPE = "week"
 _UNCOMPARED = "Each period needs 5 calls to a target, and for a median 5 measured ones."
 _GOOD_NEWS = ("faster", "fewer_failures")
 

@@ -6,7 +6,6 @@ from acr_sdk.present.blocks import Actions, Block, Headline
 from acr_sdk.present.tables import Column, Table
 
 TITLE = "Coverage"
-SCOPE = "all"
 _HOSTS = [
     Column("Host", "host", why=words.NO_HOST),
     Column("Calls", "total_receipts", "number"),

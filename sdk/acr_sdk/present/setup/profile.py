@@ -6,7 +6,6 @@ from acr_sdk.present import words
 from acr_sdk.present.blocks import Block, Facts, Figure, Headline
 
 TITLE = "Profile"
-SCOPE = "all"
 _KINDS = {"mcp_count": "MCP server", "skill_count": "skill", "api_count": "API", "tool_count": "tool"}
 
 
