@@ -69,6 +69,21 @@ def about(value: float | None) -> str:
     return f"about {number(value)}" if value else number(value)
 
 
+def money(usd: float | None) -> str:
+    """$1,204.50, $0.07, <$0.01."""
+    if usd is None:
+        return NOT_AVAILABLE
+    return "<$0.01" if 0 < usd < 0.005 else f"{'-' * (usd <= -0.005)}${abs(usd):,.2f}"
+
+
+def tokens(count: float | None) -> str:
+    """840, 12.4k, 102.2M."""
+    for size, mark in ((1e9, "B"), (1e6, "M"), (1e3, "k")):
+        if count and count >= size * 0.99995:
+            return f"{count / size:.1f}{mark}"
+    return number(count)
+
+
 def counted(count: int, noun: str) -> str:
     """1 call, 1,417 calls, 2 retries."""
     plural = f"{noun[:-1]}ies" if noun.endswith("y") and noun[-2] not in "aeiou" else f"{noun}s"

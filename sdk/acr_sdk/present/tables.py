@@ -13,7 +13,7 @@ from acr_sdk.contracts import formatting
 
 Row = Mapping[str, Any]
 # `about` is a count of the network's, which is rounded so that no one agent's calls show in it.
-Amount = Literal["number", "about", "duration", "percent", "share", "change", "points"]
+Amount = Literal["number", "about", "duration", "percent", "share", "change", "points", "money", "tokens"]
 # A `title` is short prose. A `tree` is a target, whose row's `operations` are listed below it.
 Kind = Literal["text", "title", "prose", "tree", "badge", "time", "instant", "clock"] | Amount
 Tone = Literal["", "good", "warn", "bad", "quiet"]
@@ -67,6 +67,10 @@ class Column:
                 return formatting.number(value)
             case "about":
                 return formatting.about(value)
+            case "money":
+                return formatting.money(value)
+            case "tokens":
+                return formatting.tokens(value)
             case "duration":
                 return formatting.duration(value, self.is_bound(row))
             case "percent" | "share":
