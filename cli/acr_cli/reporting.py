@@ -42,6 +42,12 @@ def render(name: str, body: Body) -> str:
     return showing.render(name, body)
 
 
+def show(name: str, body: Body) -> None:
+    from acr_cli import showing
+
+    showing.show(name, body)
+
+
 def _load_to_show(name: str) -> None:
     for module in (module_of(name), "acr_cli.showing", *["acr_cli.screen"] * is_coloured()):
         import_module(module)

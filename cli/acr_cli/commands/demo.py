@@ -24,7 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from acr_cli import reporting, showing
+    from acr_cli import reporting
     from acr_cli.demo import build, generator
     from acr_cli.terminal import plain, style
     from acr_sdk.contracts.formatting import counted
@@ -49,7 +49,7 @@ def run(arguments: argparse.Namespace) -> int:
     for name in ("network", "friction", "whats-new"):
         body = reporting.fetch(connection, name, {"scope": "week", "tz": local_zone()})
         print()
-        showing.show(name, body)
+        reporting.show(name, body)
     setting = plain(f"ACR_HOME={shlex.quote(str(home))}")
     print(f"\nOpen its dashboard:  {setting} acr open")
     print(f"Any other command:   {setting} acr report advice")

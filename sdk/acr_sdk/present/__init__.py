@@ -18,10 +18,11 @@ Body = Mapping[str, Any]
 # A list is sorted whole, so it is asked for with the largest limit that a lens takes, and cut afterwards.
 WHOLE_ANSWER, SORTED_ROWS = 10_000, 20
 PUBLIC_ROUTES = {"network": "/api/v1/network/status"}
-_OTHER_SCOPES = {
+_OTHER_SCOPES: dict[str, str | None] = {
     **dict.fromkeys(("trend", "compensation"), "week"),
     **dict.fromkeys(("coverage", "profile", "receipts"), "all"),
     "timeline": "session",
+    "marks": None,
 }
 
 

@@ -5,7 +5,6 @@ from acr_sdk.present.blocks import Block
 from acr_sdk.present.tables import Column, Ref, Table
 
 TITLE = "Marks"
-SCOPE = None
 _COLUMNS = [
     Column("Changed", "at", "time"),
     Column("Mark", "name", link=lambda row: Ref("trend", {"around": row["id"], "scope": None})),
