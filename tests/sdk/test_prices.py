@@ -11,8 +11,8 @@ from genai_prices.data import providers
 
 from acr_sdk.contracts.prices import TIERS, Prices, tier_of
 from acr_sdk.errors import ACRError
-from acr_warehouse.receipts.fields import SCHEMA
 from acr_warehouse.receipts.cost import priced, with_maker
+from acr_warehouse.receipts.fields import SCHEMA
 from tests.support.receipts import at_utc
 
 MAY = at_utc("2026-05-01T12:00:00")
