@@ -4,7 +4,6 @@ import argparse
 import importlib
 import io
 import os
-import pkgutil
 import sys
 from collections.abc import Sequence
 
@@ -15,7 +14,9 @@ from acr_sdk.errors import ACRError
 
 
 def command_names() -> list[str]:
-    return [module.name for module in pkgutil.iter_modules(commands.__path__)]
+    # Not pkgutil, which takes a tenth of a status line's time to import.
+    files = sorted(os.listdir(commands.__path__[0]))
+    return [name.removesuffix(".py") for name in files if name.endswith(".py") and name[0] not in "_."]
 
 
 def build_parser(names: Sequence[str]) -> argparse.ArgumentParser:
