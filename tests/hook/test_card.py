@@ -8,8 +8,10 @@ import pytest
 
 from acr_hook import cli
 from acr_hook.card import session_card as card
+from acr_hook.history.transcripts import read_transcripts
 from acr_hook.install.hooks import install
-from acr_hook.ledger.database import UNREAD_NOTE, open_ledger, write_note
+from acr_hook.ledger.database import OUTAGES_NOTE, UNREAD_NOTE, open_ledger, write_note
+from acr_hook.percall.files import now_ms
 from acr_hook.shipping import background
 from acr_sdk.contracts import ids
 from acr_sdk.delivery.connection import Connection
@@ -24,6 +26,7 @@ from tests.hook.support import (
     hook_saw,
     hooked_call,
     installed_command,
+    line,
     result,
     shell,
     transcript,
@@ -79,18 +82,54 @@ def test_on_demand_as_a_list_and_as_a_status_line(home, capsys):
     work(home)
     hooked_call(home, "later", T0 + 5 * MINUTE, 6 * SECOND, "Grep", session="s2")
     assert "1 tool call | 6.0s of 6.0s active waiting" in printed(capsys)
-    listed = [line.split()[0] for line in printed(capsys, "--list").splitlines()]
+    listed = [row.split()[0] for row in printed(capsys, "--list").splitlines()]
     assert listed == ["Session", ids.session_id("s2"), ids.session_id("s1")]
     assert printed(capsys, listed[2][4:12]) == CARD
     assert acr("card", "--line", "-", input='{"session_id": "s1"}').stdout == (
-        "ACR: 6 tool calls | 20.5% of active time waiting | platform:bash 34s (pytest 25s)"
-        " | 1 visible failure\n"
+        "ACR: 6 tool calls | now platform:bash 34s (pytest 25s) | 1 visible failure\n"
+    )
+    hooked_call(home, "much later", T0 + 30 * MINUTE, 2 * SECOND, "Grep")
+    given = {"session_id": "s1", "cost": {"total_cost_usd": 1.5}, "context_window": {"used_percentage": 61.2}}
+    assert acr("card", "--line", "-", input=json.dumps(given)).stdout == (
+        "ACR: ~$1.50 | context 61% | 7 tool calls | now platform:fs-grep 2.0s | 1 visible failure\n"
     )
 
 
-@pytest.mark.parametrize(
-    ("wanted", "cause"), [("nope", "No tool calls of session 'nope'"), ("ses_", "fits 2")]
-)
+def test_the_status_line_tells_of_an_outage_only_while_it_lasts(home, capsys):
+    now = now_ms()
+    for number in range(3):
+        assert "!" not in printed(capsys, "--line")
+        failed = event("PostToolUseFailure", f"issue{number}", "mcp__github__get_issue", error="503")
+        hook_saw(home, failed, now - 9000 + number)
+    assert printed(capsys, "--line").startswith("ACR: ! mcp:github is failing | 3 tool calls")
+    hooked_call(home, "works", now - 5000, 1, "mcp__github__get_issue")
+    for seen, told in ((now - 40 * MINUTE, False), (now - MINUTE, True)):
+        with open_ledger(home) as db:
+            episodes = [["mcp:unused", "failures", now], ["mcp:github", "latency", seen]]
+            write_note(db, OUTAGES_NOTE, json.dumps(episodes))
+        shown = printed(capsys, "--line")
+        assert ("!" in shown, "! mcp:github is slow across the network" in shown) == (told, told)
+
+
+def test_a_session_without_a_call_has_a_card_with_its_price_and_what_held_it_up(home, capsys):
+    def answer(at, model):
+        usage = {"input_tokens": 100_000, "output_tokens": 2000}
+        return line("assistant", at, [], message={"id": f"msg-{at}", "model": model, "usage": usage})
+
+    error = {"type": "system", "subtype": "api_error", "error": {"status": 429}, "retryInMs": 6000}
+    lines = [line("user", T0, SECRET), line("", T0 + 1000, "") | error, answer(T0 + 9000, "claude-opus-4-6")]
+    with open_ledger(home) as db:
+        read_transcripts(home, db, [transcript(lines)])
+    assert printed(capsys).splitlines()[1:3] == [
+        "  0 tool calls | 9.0s active | ~$0.55",
+        "  Held up by: 1 API error (6.0s of back-off)",
+    ]
+    with open_ledger(home) as db:
+        read_transcripts(home, db, [transcript([*lines, answer(T0 + 9500, "unheard-of")])])
+    assert printed(capsys, "--line") == "ACR: ≥$0.55 | context 100.0k | no tool calls yet\n"
+
+
+@pytest.mark.parametrize(("wanted", "cause"), [("nope", "Nothing of session 'nope'"), ("ses_", "fits 2")])
 def test_a_session_that_is_unknown_or_ambiguous_is_named(home, capsys, wanted, cause):
     hooked_call(home, "a", T0, 1)
     hooked_call(home, "b", T0, 1, session="s2")

@@ -6,7 +6,9 @@ from contextlib import closing
 from typing import NamedTuple
 
 from acr_hook.hosts.records import Call, Turn
+from acr_hook.percall.shell import OTHER
 from acr_sdk.contracts import timing
+from acr_sdk.contracts.formatting import duration
 from acr_sdk.contracts.vocabulary import IDLE_SPLIT_MS, LONGEST_WAIT_MS
 
 _TOOL = "tool"
@@ -70,6 +72,24 @@ def session_time(calls: list[Call], turns: list[Turn]) -> SessionTime:
     tools_ms = sum(sink.wall_ms for sink in sinks.values()) if sinks else None
     active_ms = sum(shares) + idle_ms - waiting_ms
     return SessionTime(tools_ms, waiting_ms, active_ms, sinks, away_ms, tuple(delays.items()))
+
+
+def top_sinks(spent: SessionTime) -> list[str]:
+    """In words, largest first."""
+    shown = []
+    for target, sink in sorted(spent.sinks.items(), key=lambda item: (-item[1].wall_ms, item[0])):
+        if not sink.wall_ms:
+            break
+        part = f"{target} {duration(sink.wall_ms, sink.is_bound)}"
+        operation, spent_ms = min(sink.operation_ms.items(), key=most_first, default=(OTHER, 0))
+        if operation != OTHER:
+            part += f" ({operation} {duration(spent_ms, operation in sink.bound_operations)})"
+        shown.append(part)
+    return shown
+
+
+def most_first(item: tuple[str, float]) -> tuple[float, str]:
+    return -item[1], item[0]
 
 
 def _timed(calls: list[Call], turns: list[Turn]) -> list[sqlite3.Row]:
