@@ -101,6 +101,7 @@ class Turn(Struct, array_like=True, gc=False):
     kind: str | None = None
     operation: str | None = None
     error_code: str | None = None
+    is_first: bool = False
 
     def context_tokens(self) -> int:
         """The size of its request."""
@@ -184,6 +185,7 @@ def merge_turns(first: Turn, copy: Turn) -> Turn:
         is_fast=first.is_fast or copy.is_fast,
         reported_cost_usd=_greatest(first.reported_cost_usd, copy.reported_cost_usd),
         kind=first.kind or copy.kind,
+        is_first=first.is_first or copy.is_first,
     )
     for name, count, other in zip(_COUNTS, _counts_of(first), _counts_of(copy), strict=True):
         setattr(merged, name, _greatest(count, other))
@@ -205,6 +207,18 @@ def share_tokens(turn: Turn, calls: list[Call]) -> None:
         call.model = turn.model
         if turn.tokens_used is not None:
             call.decision_tokens = share + (index < rest)
+
+
+def mark_first(turns: list[Turn]) -> None:
+    """`turns` are all of a transcript's. One that continues another begins with a copy, or a compaction."""
+    firsts: dict[tuple[str | None, str | None], Turn] = {}
+    for turn in turns:
+        if turn.kind == "compaction" or (turn.kind is None and turn.operation is None and turn.tokens_used):
+            thread = turn.origin.session, turn.origin.subagent
+            if turn.end < firsts.setdefault(thread, turn).end:
+                firsts[thread] = turn
+    for turn in firsts.values():
+        turn.is_first = turn.kind is None
 
 
 def failed_request(origin: Origin, at: int, status: object, word: str | None = None) -> Turn:

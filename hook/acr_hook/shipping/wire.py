@@ -79,6 +79,7 @@ class ModelTurn(_Part):
     turn_kind: str | None = None
     operation: str | None = None
     error_code: str | None = None
+    is_first: bool = False
 
 
 def wire_receipt(call: Call, *, with_project: bool) -> Receipt:
@@ -144,6 +145,7 @@ def wire_turn(turn: Turn, *, with_project: bool) -> ModelTurn:
         turn.kind,
         turn.operation,
         turn.error_code,
+        turn.is_first,
     )
 
 

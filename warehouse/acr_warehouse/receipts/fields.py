@@ -151,6 +151,7 @@ FIELDS: tuple[Field, ...] = (
     _usage("cache_write_1h_tokens", "The part of `cache_write_tokens` that is kept for an hour."),
     _usage("web_searches", "Searches that the model's provider ran and bills."),
     _flag("is_fast", "is_fast", "The request ran in fast mode, at a higher price.", **_TURNS_ONLY),
+    _flag("is_first", "is_first", "The first message of its session or subagent.", **_TURNS_ONLY),
     _number("reported_cost_usd", "reported_cost_usd", 1e6,
             "The host's own figure for the cost. Used where ACR has no price.", **_TURNS_ONLY),
     _count("decision_tokens", "interaction.decision_tokens",
