@@ -61,7 +61,7 @@ def import_transcripts(
         with open_ledger(connection.home) as db:
             Sharing(connection, db).share_sessions(totals.call_ids)
     try:
-        flush(connection)
+        flush(connection, looks=False)
     except UnreachableError as error:
         raise UnreachableError(
             f"{error} The {len(totals.call_ids):,} calls that were read are kept: `acr flush` sends them."
@@ -126,7 +126,7 @@ def _sender(connection: Connection) -> Iterator[Callable[[], None]]:
 
     def send() -> None:
         if not sends or (sends[-1].done() and not sends[-1].exception()):
-            sends.append(thread.submit(flush, connection))
+            sends.append(thread.submit(flush, connection, looks=False))
 
     with ThreadPoolExecutor(1) as thread:
         yield send

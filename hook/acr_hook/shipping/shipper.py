@@ -21,14 +21,17 @@ class FlushResult:
     set_aside: int = 0
 
 
-def flush(connection: Connection) -> FlushResult:
-    """Raises an ACRError if the server cannot take everything now. What it has not taken is kept."""
+def flush(connection: Connection, *, looks: bool = True) -> FlushResult:
+    """Raises an ACRError if the server cannot take everything now. What it has not taken is kept.
+
+    With `looks`, it first reads what is new from hosts without hooks.
+    """
     home = connection.home
     if any(home.glob(f"unsent/{connection.destination}/*")):
         from acr_sdk.delivery.outbox import outbox_for
 
         outbox_for(connection).flush()  # What a program left unsent may have no next client to send it.
-    if not (spool.segments(home) or (home / database.FILE_NAME).exists() or _had_ledger(home)):
+    if not (spool.segments(home) or (home / database.FILE_NAME).exists() or _is_set_up(home)):
         return FlushResult()
     with database.open_ledger(home) as db:
         unread = 0
@@ -40,6 +43,10 @@ def flush(connection: Connection) -> FlushResult:
             from acr_hook.history.upgrade import read_again
 
             read_again(home, db)
+        if looks:
+            from acr_hook.history.arrivals import read_arrivals
+
+            read_arrivals(home, db)
         try:
             with unless_held(connection):
                 shipped, refused = _send(connection, db)
@@ -63,10 +70,11 @@ def _send(connection: Connection, db: sqlite3.Connection) -> tuple[int, int]:
     return shipped, refused
 
 
-def _had_ledger(home: Path) -> bool:
+def _is_set_up(home: Path) -> bool:
     from acr_hook.ledger.settings import load_settings
 
-    return load_settings(home).ledger_of is not None
+    settings = load_settings(home)
+    return settings.ledger_of is not None or bool(settings.installed_ms)
 
 
 def _has_queue(db: sqlite3.Connection) -> bool:
