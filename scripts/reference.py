@@ -2,6 +2,7 @@
 
 import argparse
 import importlib
+import inspect
 import pkgutil
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -12,7 +13,9 @@ from fastapi import FastAPI
 from acr_api import routes
 from acr_cli.main import build_parser, command_names
 from acr_pipelines.jobs import STEPS
+from acr_sdk import ACRClient
 from acr_sdk import settings as client
+from acr_sdk.contracts.receipts import Details, TurnDetails
 from acr_warehouse import settings as server
 from acr_warehouse.receipts.fields import FIELDS
 from acr_warehouse.storage.step import DAILY, Table
@@ -136,12 +139,30 @@ def settings() -> Iterator[str]:
         yield _table(("Variable", "Default", "Meaning"), rows)
 
 
+def sdk_reference() -> Iterator[str]:
+    yield "# SDK reference"
+    yield (
+        "TypeScript's methods are the same in camel case, with keywords as a last object. An agent's methods "
+        "take its id or name first; `None` or `undefined` is the client's own. "
+        "The [data dictionary](data-dictionary.md) describes each detail."
+    )
+    for what, details in (("a call", Details), ("a turn", TurnDetails)):
+        yield f"Details of {what}: " + ", ".join(f"`{name}`" for name in details.__annotations__) + "."
+    rows = []
+    for name, method in inspect.getmembers(ACRClient, callable):
+        if name[0] != "_":
+            takes = ", ".join(word for word in inspect.signature(method).parameters if word != "self")
+            rows.append((f"`{name}`", takes, " ".join((inspect.getdoc(method) or "").split())))
+    yield _table(("Method", "Takes", "Does"), rows)
+
+
 def pages() -> dict[Path, str]:
     makers = {
         "data-dictionary.md": data_dictionary,
         "commands.md": commands,
         "routes.md": http_routes,
         "settings.md": settings,
+        "sdk-reference.md": sdk_reference,
     }
     return {DOCS / name: "\n\n".join([_NOTE, *make()]) + "\n" for name, make in makers.items()}
 

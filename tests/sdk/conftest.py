@@ -38,6 +38,12 @@ def node_project(tmp_path_factory):
     return project
 
 
+@pytest.fixture(autouse=True)
+def two_shards(home, monkeypatch):
+    """Each shard in use costs a run of every step."""
+    monkeypatch.setenv("ACR_SHARDS", "2")
+
+
 @pytest.fixture(params=LANGUAGES)
 def language(request):
     return request.param

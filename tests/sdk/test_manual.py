@@ -17,8 +17,6 @@ import acr_sdk
 from acr_sdk.contracts.receipts import Details
 from tests.support.environment import ROOT, program
 
-MANUAL = (ROOT / "docs/sdks.md").read_text()
-
 
 def examples(page, language):
     found = re.findall(rf"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)
@@ -124,8 +122,8 @@ def test_the_typescript_package_needs_nothing_and_has_our_version(node_project):
     )
 
 
-def test_the_manual_names_every_method_and_detail():
+def test_the_reference_names_every_method_and_detail():
     methods = {name for name, _ in inspect.getmembers(acr_sdk.ACRClient, callable) if name[0] != "_"}
-    table = "".join(re.findall(r"^\|.*", MANUAL.partition("## Methods")[2], re.MULTILINE))
-    assert set(re.findall(r"`(\w+)`", table)) == methods
-    assert Details.__annotations__.keys() <= set(re.findall(r"`(\w+)`", MANUAL))
+    page = (ROOT / "docs/sdk-reference.md").read_text()
+    assert set(re.findall(r"^\| `(\w+)`", page, re.MULTILINE)) == methods
+    assert Details.__annotations__.keys() <= set(re.findall(r"`(\w+)`", page))

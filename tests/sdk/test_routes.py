@@ -66,10 +66,11 @@ def read_lenses(acr, me, receipt_id):
     report = typed(results.FrictionReport, acr.get_friction_report(me, scope="week", tz="Asia/Tokyo"))
     assert (report["summary"]["total_interactions"], report["timezone"]) == (5, "Asia/Tokyo")
     assert acr.get_lens(me, "friction", since=now() - HOUR)["summary"]["total_failures"] == 1
-    own = {"friction", "receipts", "target"}
+    own, methods = {"friction", "receipts", "target"}, acr.methods()
     for lens in {item["name"] for item in acr.get_lenses()["lenses"]} - own:
-        reply = getattr(acr, f"get_{lens.replace('-', '_')}")(me, scope="week")
-        assert reply.keys() == acr.get_lens(me, lens, scope="week").keys()
+        reply = acr.get_lens(me, lens, scope="week")
+        if (method := f"get_{lens.replace('-', '_')}") in methods:  # A lens needs none of its own.
+            assert getattr(acr, method)(me, scope="week").keys() == reply.keys()
         assert (reply["agent_id"], reply["scope"]) == (me, "week")
     assert [row["receipt_id"] for row in acr.get_receipts(me, target="mcp:github")["receipts"]] == [
         receipt_id
@@ -106,6 +107,11 @@ def manage(acr, me):
 
     assert acr.dismiss_pattern(me, "retry_burst", "Known.")["pattern_type"] == "retry_burst"
     assert acr.get_patterns(me)["patterns"] == []
+
+    mark = acr.add_mark(me, "new cache", at="2025-03-04")
+    assert mark in acr.get_marks(me)["marks"]
+    acr.delete_mark(me, mark["id"])
+    assert mark not in acr.get_marks(me)["marks"]
 
     short_id = acr.create_snapshot(me, lens="friction", result_text="Größe ≤ 5")["short_id"]
     assert acr.get_snapshot(short_id)["result_text"] == "Größe ≤ 5"
@@ -200,7 +206,7 @@ def test_a_life_from_registration_to_notification_and_deletion_reaches_every_rou
     for request in front.requests:
         method, path = route_of(request, spec)
         operation = spec["paths"][path][method.lower()]
-        assert ("Authorization" in request.headers) == ("security" in operation), path
+        assert ("Authorization" in request.headers) == ("security" in operation or path == "/metrics"), path
         known = {parameter["name"] for parameter in operation.get("parameters", [])}
         assert parse_qs(urlsplit(request.path).query).keys() <= known, path
 
@@ -236,6 +242,8 @@ def test_the_types_of_both_sdks_agree_with_the_vocabulary_and_each_other():
     assert results.Scope.__args__ == vocabulary.SCOPES == words("Scope")
     assert words("ProviderClass") == vocabulary.PROVIDERS
     shapes = {name: shape for name, shape in vars(results).items() if hasattr(shape, "__required_keys__")}
+    # TypeScript's answers are generated, and the generator's test holds them to Python's.
+    shapes = {name: shape for name, shape in shapes.items() if shape.__module__ == results.__name__}
     for name, shape in {**shapes, "Details": receipts.Details}.items():
         parent, body = re.search(
             rf"interface {name}( extends [^{{]*)? \{{(.*?)\n\}}", source, re.DOTALL

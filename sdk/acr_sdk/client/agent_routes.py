@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any, Literal, Unpack, cast
 
 from acr_sdk import results
-from acr_sdk.answers import account, alerts, calls, setup, trouble
+from acr_sdk.answers import account, alerts, calls, marks, setup, trouble
 from acr_sdk.contracts.zone import local_zone
 from acr_sdk.delivery.transport import segment
 from acr_sdk.results import Json, LensOptions, Moment
@@ -222,6 +222,16 @@ class AgentRoutes(ABC):
         return cast(
             alerts.Dismissed, self._post(agent_id, f"patterns/{segment(pattern_type)}/dismiss", reason=reason)
         )
+
+    def get_marks(self, agent_id: str | None = None) -> marks.Marks:
+        return cast(marks.Marks, self._get(agent_id, "marks"))
+
+    def add_mark(self, agent_id: str | None, name: str, *, at: str | None = None) -> marks.Mark:
+        """Notes a change that you made, so that before and after can be compared."""
+        return cast(marks.Mark, self._post(agent_id, "marks", name=name, at=at))
+
+    def delete_mark(self, agent_id: str | None, mark_id: str) -> results.Success:
+        return self._delete(agent_id, "marks", mark_id)
 
     def create_snapshot(
         self,

@@ -1,6 +1,7 @@
 /** The routes of one agent. `agentId` is its id or name; undefined is the client's own. */
 
 import { PublicRoutes, segment } from './public-routes.js';
+import type { Mark, Marks } from '../contracts/answers.js';
 import type * as results from '../contracts/results.js';
 import type { Json, LensOptions, Moment } from '../contracts/results.js';
 import type { Request } from '../delivery/transport.js';
@@ -212,5 +213,18 @@ export abstract class AgentRoutes extends PublicRoutes {
 
   deleteSnapshot(agentId: AgentId, shortId: string): Promise<results.Success> {
     return this.agentRequest('DELETE', agentId, `/snapshots/${segment(shortId)}`);
+  }
+
+  getMarks(agentId?: string): Promise<Marks> {
+    return this.agentRequest('GET', agentId, '/marks');
+  }
+
+  /** Notes a change that you made, so that before and after can be compared. */
+  addMark(agentId: AgentId, name: string, options: { at?: string } = {}): Promise<Mark> {
+    return this.agentRequest('POST', agentId, '/marks', { body: { name, ...options } });
+  }
+
+  deleteMark(agentId: AgentId, markId: string): Promise<results.Success> {
+    return this.agentRequest('DELETE', agentId, `/marks/${segment(markId)}`);
   }
 }
