@@ -22,6 +22,8 @@ class Guards:
     enrolment_token: str | None = field(default=None, repr=False)
     # Agents that register now need no key, for as long as this is on.
     is_keyless: bool = False
+    # It serves only its own machine.
+    is_private: bool = False
     # 0 is no limit.
     requests_per_minute: int = 0
     registrations_per_minute: int = 0
@@ -49,6 +51,7 @@ def guards_for(
         allowed_hosts=LOOPBACK_NAMES | named | {host} if named or is_local else None,
         enrolment_token=token,
         is_keyless=keyless,
+        is_private=not (is_shared or keyless or env.database_url),
         requests_per_minute=6000 * is_shared if requests is None else requests,
         registrations_per_minute=300 * is_shared if registrations is None else registrations,
     )

@@ -59,14 +59,21 @@ def whole(default: T, meaning: str, unset: str = "", *, least: int = 1) -> Setti
     return Setting(parse, default, meaning, unset)
 
 
-def flag(meaning: str) -> Setting[bool]:
+def shared_label(value: str) -> str:
+    """A name or a team, as a server takes it."""
+    if len(value := value.strip()) > 64 or not value.isprintable():
+        raise ValueError("must be at most 64 printable characters")
+    return value
+
+
+def flag(meaning: str, default: bool | None = False, unset: str = "0") -> Setting[bool | None]:
     def parse(value: str) -> bool:
         word = value.strip().lower()
         if word not in ("1", "true", "yes", "on", "0", "false", "no", "off"):
             raise ValueError(f"must be 1 or 0, not {value.strip()!r}")
         return word in ("1", "true", "yes", "on")
 
-    return Setting(parse, False, meaning, "0")
+    return Setting(parse, default, meaning, unset)
 
 
 class ClientSettings(Declared):
@@ -79,6 +86,9 @@ class ClientSettings(Declared):
     operator_key = token("The server's operator key, for `acr operator` and `/metrics`")
     label = text("A label for calls, such as `ci`. Filter by it with `acr report --label ci`")
     project = text("The project of what the SDKs log. They never take it from a folder's name")
+    name = Setting(shared_label, "", "A name for this agent, which its server's operator sees", "As saved")
+    team = Setting(shared_label, "", "This agent's team, for `acr fleet --by team`", "As saved")
+    share_project = flag("1 sends a team's server the folder name of each call's project", None, "As saved")
     prices = text("A file of [your own prices](cost.md#your-own-prices)", "`prices.toml` in `ACR_HOME`")
     advanced = flag("1 makes `acr-mcp` offer all its tools")
 

@@ -103,6 +103,8 @@ def test_real_answers_hold_exactly_what_their_schemas_say(server, checker):
     report_anomalies(others, "skill:pdf", counts=((14, 5), (14, 5), (13, 4), (5, 0), (4, 0)))
     rule = {"lens": "friction", "target_system_id": "mcp:slack", "metric": "failure_rate", "threshold": 0.2}
     watch = me.post("watches", rule)
+    me.post("introduction", {"name": "laptop", "team": "web"})
+    me.post("watches/webhook", {"url": None})
     server.run_steps()
     read_everything(server, me)
 

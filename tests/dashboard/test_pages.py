@@ -298,10 +298,14 @@ def test_composition_sets_declared_against_used(agent, visitor):
 def test_a_watch_is_added_matches_and_its_notification_is_acknowledged(server, agent, visitor):
     send_a_session(agent)
     watch = {"action": "add", "target": "platform:bash", "metric": "failure_rate", "condition": "above"}
-    for wrong, said in (({"percent": "101"}, "0% to 100%"), ({"percent": "nan"}, "0% to"), ({}, "a number")):
+    for wrong, said in (
+        ({"threshold": "101%"}, "0% to 100"),
+        ({"threshold": "nan"}, "as 20%"),
+        ({}, "as 20%"),
+    ):
         response = visitor.post("watches", **watch, **wrong)
         assert (response.status_code, said in words(response.text)) == (400, True)
-    visitor.post("watches", **watch, percent="7")
+    visitor.post("watches", **watch, threshold="7%")
     (saved,) = agent.get("watches")["watches"]
     assert (saved["lens"], saved["threshold"]) == ("friction", 0.07)
 

@@ -39,7 +39,7 @@ def test_a_watch_matches_strictly_and_at_most_once_a_day(server, agent):
 def test_every_metric_is_the_lens_own_figure_and_no_calls_is_not_zero(server):
     agent = server.home_agent()
     agent.send(*calls("mcp:github", 20, failed=10), *calls("mcp:github", 20, failed=2, ago=9 * DAY))
-    agent.send(*calls("mcp:slack", 60))
+    agent.send(*calls("mcp:slack", 60, ago=HOUR))
     agent.post("watches", {**WATCH, "metric": "proportion_of_wait", "condition": "below", "threshold": 0.3})
     agent.post("watches", {**WATCH, "lens": "trend", "metric": "failure_rate_delta"})
     agent.post("watches", {**WATCH, "target_system_id": "mcp:never", "condition": "below"})
@@ -52,7 +52,7 @@ def test_every_metric_is_the_lens_own_figure_and_no_calls_is_not_zero(server):
 
 def test_a_bad_watch_is_refused_with_its_cause(agent):
     for change, cause in (
-        ({"metric": "failure_rate_delta"}, "friction: failure_rate, proportion_of_wait"),
+        ({"metric": "failure_rate_delta"}, "failure_rate of friction, proportion_of_wait of friction"),
         ({"threshold": 20}, "write 20% as 0.2"),
         ({"threshold": "NaN"}, "from 0 to 1"),
         ({"condition": "near"}, "above, below"),

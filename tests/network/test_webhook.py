@@ -1,47 +1,20 @@
 """The operator's webhook, against a server on loopback."""
 
-import json
-import threading
-from http.server import BaseHTTPRequestHandler, HTTPServer
-from types import SimpleNamespace
-
 import pytest
 
 from acr_sdk.errors import ACRError
 from tests.network.support import calls, fleet, inbox, quiet_days, report_anomalies
 from tests.support.receipts import MINUTE, now
+from tests.support.slack import PATH, incoming_webhook
 
-PATH = "/services/T0/secret?thread=1"
 STEPS = ("staged", "receipts", "agent_baselines", "anomaly_thresholds", "agent_recent", "notifications")
 
 
 @pytest.fixture
 def slack(monkeypatch):
-    """Answers with `statuses`, in turn, and then with 200. `texts` are the messages that it took."""
-    seen = SimpleNamespace(statuses=[], paths=[], texts=[])
-
-    class Handler(BaseHTTPRequestHandler):
-        def do_POST(self):
-            body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-            status = seen.statuses.pop(0) if seen.statuses else 200
-            seen.paths.append(self.path)
-            seen.texts += [body["text"]] if status == 200 else []
-            self.send_response(status)
-            # Some receivers say so of a plain "ok", which must not make ACR post again.
-            self.send_header("Content-Type", "application/json")
-            self.end_headers()
-            self.wfile.write(b"ok")
-
-        def log_message(self, *_):
-            pass
-
-    with HTTPServer(("127.0.0.1", 0), Handler) as listener:
-        thread = threading.Thread(target=listener.serve_forever, args=(0.02,))
-        thread.start()
-        monkeypatch.setenv("ACR_WEBHOOK_URL", f"http://127.0.0.1:{listener.server_port}{PATH}")
+    with incoming_webhook() as seen:
+        monkeypatch.setenv("ACR_WEBHOOK_URL", seen.url)
         yield seen
-        listener.shutdown()
-        thread.join()
 
 
 def tick(server, minutes=0):
@@ -101,5 +74,5 @@ def test_the_cooldown_holds_a_second_message_on_a_target_unless_it_is_worse(serv
 def test_a_url_that_is_none_is_named_as_the_cause(server, monkeypatch):
     monkeypatch.setenv("ACR_WEBHOOK_URL", "not a url")
     report_anomalies(fleet(server, 3), "mcp:github")
-    with pytest.raises(ACRError, match="ACR_WEBHOOK_URL must look like"):
+    with pytest.raises(ACRError, match="ACR_WEBHOOK_URL .* must look like"):
         tick(server)

@@ -46,6 +46,9 @@ class ServerSettings(Declared):
 
     persistent_days = whole(1, "UTC days of the last week on which a persistent agent was active. At most 7")
     webhook_url = text("Where to post network signals")
+    webhook_origins = text(
+        "Where members' own webhooks may point, comma-separated", "`https://hooks.slack.com`"
+    )
     webhook_cooldown_minutes = whole(60, "Between messages on one target, unless severity rises", least=0)
 
     skills_npm_url = text("The registry's base URL. Turns its crawl on")

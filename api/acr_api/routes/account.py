@@ -3,14 +3,16 @@
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Query, Request, Response
+from pydantic import AfterValidator, BaseModel
 
 from acr_api.auth import NEEDS_KEY, PathAgent, key_holder, presented_key, require_owner
 from acr_api.context import ServerDep
 from acr_api.enrolment import Proof, PublicKey
 from acr_api.errors import ApiError
 from acr_sdk.contracts import ids
+from acr_sdk.settings import shared_label
 from acr_warehouse.catalog import keys
-from acr_warehouse.catalog.agents import agents
+from acr_warehouse.catalog.agents import DELETED, agents
 from acr_warehouse.clock import now_ms
 from acr_warehouse.errors import StorageError
 from acr_warehouse.lenses.query import COMMON_PARAMETERS, calendar_window, parse_query
@@ -26,6 +28,23 @@ class Rotation(Proof):
     """Signed as a registration is. From now on, one must also be signed by `second_key`."""
 
     second_key: PublicKey
+
+
+class Introduction(BaseModel):
+    """Each is up to 64 characters. One that is left out is unset."""
+
+    name: Annotated[str, AfterValidator(shared_label)] | None = None
+    team: Annotated[str, AfterValidator(shared_label)] | None = None
+
+
+@router.post("/api/v1/agent/{agent_id}/introduction", openapi_extra=NEEDS_KEY)
+def introduce(body: Introduction, agent: PathAgent, server: ServerDep) -> dict[str, Any]:
+    """Set the name and the team that the operator sees. All of the agent's calls count for its team."""
+    stated = {"shared_name": body.name or None, "team": body.team or None}
+    with server.warehouse.catalog.write() as connection:
+        is_own = (agents.c.agent_id == agent.agent_id) & (agents.c.status != DELETED)
+        connection.execute(agents.update().where(is_own).values(stated))
+    return {"success": True}
 
 
 @router.get("/api/v1/agent/{agent_id}/export", response_class=Response, openapi_extra=NEEDS_KEY)

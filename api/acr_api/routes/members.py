@@ -89,6 +89,8 @@ def _described(agent: Agent) -> dict[str, Any]:
     return {
         "agent_id": agent.agent_id,
         "name": agent.name,
+        "shared_name": agent.shared_name,
+        "team": agent.team,
         "member": agent.member,
         "provider_class": agent.provider_class,
         "status": "evicted" if agent.evicted_at_ms else agent.status,

@@ -112,6 +112,8 @@ def get_agent(agent: PathAgent) -> dict[str, Any]:
     return {
         "agent_id": agent.agent_id,
         "name": agent.name,
+        "shared_name": agent.shared_name,
+        "team": agent.team,
         "provider_class": agent.provider_class,
         "status": agent.status,
         "operational_domain": agent.operational_domain,

@@ -9,20 +9,24 @@ from acr_api.auth import NEEDS_KEY, PathAgent
 from acr_api.bodies import text
 from acr_api.context import ServerDep
 from acr_api.errors import ApiError
-from acr_warehouse.catalog.alerts import patterns, watches
+from acr_sdk.contracts.watches import METRICS
+from acr_warehouse.alerts.posting import check_address
+from acr_warehouse.catalog.alerts import patterns, watches, webhooks
 from acr_warehouse.lenses.query import one_of
 
 router = APIRouter(prefix="/api/v1/agent/{agent_id}", tags=["notifications"])
 
 
 class NewWatch(BaseModel):
-    lens: str = Field(description="friction, or trend.")
-    target_system_id: str
-    metric: str = Field(
-        description="For friction failure_rate or proportion_of_wait; for trend failure_rate_delta."
-    )
-    threshold: float = Field(description="A fraction: 0.2 is 20%.")
+    lens: str = Field(description="The metric's lens.")
+    target_system_id: str = Field(description="A target, or `all` for failure_rate and cost_usd.")
+    metric: str = Field(description=", ".join(f"{name} of {one.lens}" for name, one in METRICS.items()) + ".")
+    threshold: float = Field(description="Milliseconds, US dollars, or a fraction: 0.2 is 20%.")
     condition: str | None = Field(None, description="above (the default), or below.")
+
+
+class NewWebhook(BaseModel):
+    url: Annotated[str, text(1024)] | None = Field(description="An incoming webhook's URL. Null removes it.")
 
 
 @router.get("/watches", openapi_extra=NEEDS_KEY)
@@ -34,7 +38,18 @@ def list_watches(
     """The agent's watches, each with its latest value."""
     with server.warehouse.catalog.read() as connection:
         found = watches.list_watches(connection, agent.agent_id, include_disabled=not enabled)
-    return {"agent_id": agent.agent_id, "watches": [watch.body() for watch in found]}
+        webhook = next((one.body() for one in webhooks.list_webhooks(connection, agent.agent_id)), None)
+    return {"agent_id": agent.agent_id, "watches": [watch.body() for watch in found], "webhook": webhook}
+
+
+@router.post("/watches/webhook", openapi_extra=NEEDS_KEY)
+def set_webhook(body: NewWebhook, agent: PathAgent, server: ServerDep) -> dict[str, Any]:
+    """Also post the matches of the agent's watches to a Slack webhook. Its address is never served."""
+    if body.url is not None:
+        check_address(body.url, is_own_server=server.options.guards.is_private)
+    with server.warehouse.catalog.write() as connection:
+        webhooks.set_webhook(connection, agent.agent_id, body.url)
+    return {"success": True}
 
 
 @router.post("/watches", openapi_extra=NEEDS_KEY)

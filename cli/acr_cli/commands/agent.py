@@ -1,4 +1,4 @@
-"""Show this machine's agent, replace its API key, or delete it with its data."""
+"""Show this machine's agent and what it shares, replace its API key, or delete it with its data."""
 
 import argparse
 import shutil
@@ -13,7 +13,7 @@ from acr_sdk.errors import ACRError, APIError
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     actions = parser.add_subparsers(dest="action", metavar="ACTION")
     for name, summary in {
-        "show": "who this agent is, and on which server (the default)",
+        "show": "who this agent is, and what it shares with which server (the default)",
         "env": "print ACR_AGENT_ID and ACR_API_KEY, so that another machine can be this agent",
     }.items():
         actions.add_parser(name, help=summary, description=summary)
@@ -29,7 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     connection = Connection()
-    agent = connection.agent_request("GET", "") if arguments.action != "delete" else {}
+    agent = connection.agent_request("GET", "") if arguments.action in ("env", "rotate-key") else {}
     match arguments.action:
         case "env":
             print(
@@ -42,12 +42,22 @@ def run(arguments: argparse.Namespace) -> int:
         case "delete":
             _delete(connection, is_confirmed=arguments.yes)
         case _:
-            facts = {
-                name: agent[name] for name in ("agent_id", "name", "status", "created_at", "last_active_at")
-            }
-            facts["server"] = connection.remote_url or f"embedded, in {connection.home}"
-            print("\n".join(table(list(facts.items()), "ll", indent="")))
+            _show(connection)
     return 0
+
+
+def _show(connection: Connection) -> None:
+    from acr_cli.shared import what_is_shared
+    from acr_hook.ledger.database import open_ledger
+    from acr_hook.shipping.introduction import introduce
+
+    with open_ledger(connection.home) as db:
+        introduce(connection, db)
+    agent = connection.agent_request("GET", "")
+    facts = {name: agent[name] for name in ("agent_id", "name", "status", "created_at", "last_active_at")}
+    facts["name"] = agent.get("shared_name") or agent["name"]
+    facts["server"] = connection.remote_url or f"embedded, in {connection.home}"
+    print(*table(list(facts.items()), "ll", indent=""), "", *what_is_shared(connection, agent), sep="\n")
 
 
 def _is_own_identity(connection: Connection) -> bool:

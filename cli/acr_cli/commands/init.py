@@ -16,7 +16,7 @@ from acr_sdk.delivery.connection import Connection
 from acr_sdk.delivery.home import acr_home
 from acr_sdk.delivery.identity import edit_identity
 from acr_sdk.errors import ACRError
-from acr_sdk.settings import env
+from acr_sdk.settings import env, shared_label
 
 _EMBEDDED = "embedded"
 
@@ -29,6 +29,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--history", action="store_true", help="with --server: also send it your past sessions"
     )
+    parser.add_argument("--name", help='a name that the operator sees; "" takes it back')
+    parser.add_argument("--team", help='your team, for `acr fleet --by team`; "" takes it back')
+    parser.add_argument(
+        "--share-project",
+        action=argparse.BooleanOptionalAction,
+        help="whether a team's server gets the folder name of each call's project (default: no)",
+    )
     parser.add_argument("--no-import", action="store_true", help="do not read past sessions")
     parser.add_argument("--residue", action="store_true", help="also show what each session leaves behind")
 
@@ -40,18 +47,22 @@ def run(arguments: argparse.Namespace) -> int:
 
     if arguments.history and arguments.no_import:
         raise ACRError("Give --history or --no-import, not both.")
+    choices = _choices(arguments)
     if arguments.token:
         os.environ["ACR_ENROLMENT_TOKEN"] = arguments.token
     home = acr_home()
     if arguments.server:
         _join(home, None if arguments.server == _EMBEDDED else arguments.server.strip().rstrip("/"))
-    troubles = []
+    troubles, connection = [], Connection()
+    try:
+        _introduce(connection, choices)
+    except ACRError as error:
+        troubles.append(str(error))
     try:
         print("\n".join(install(home, residue=arguments.residue)), end="\n\n", flush=True)
     except ACRError as error:
         troubles.append(str(error))  # History does not depend on the hooks.
 
-    connection = Connection()
     # Past sessions leave this machine only when the user asks for it.
     if arguments.history or not (arguments.no_import or connection.remote_url):
         try:
@@ -65,6 +76,36 @@ def run(arguments: argparse.Namespace) -> int:
     if troubles:
         raise ACRError("\n".join(troubles))
     return 0
+
+
+def _choices(arguments: argparse.Namespace) -> dict[str, str | bool]:
+    """Checked before anything is changed."""
+    choices: dict[str, str | bool] = {}
+    for name in ("name", "team", "share_project"):
+        given, managed = getattr(arguments, name), getattr(env, name)
+        if given is None:
+            continue
+        option = f"--{name.replace('_', '-')}"
+        try:
+            choices[name] = shared_label(given) if isinstance(given, str) else given
+        except ValueError as error:
+            raise ACRError(f"{option} {error}.") from None
+        if managed not in ("", None, choices[name]):
+            raise ACRError(f"ACR_{name.upper()} is set, and would override {option}. Unset it first.")
+    return choices
+
+
+def _introduce(connection: Connection, choices: dict[str, str | bool]) -> None:
+    from acr_cli.shared import what_is_shared
+    from acr_hook.ledger.database import open_ledger
+    from acr_hook.shipping.introduction import choose, chosen, introduce
+
+    if choices:
+        choose(connection, choices)
+    if choices or chosen(connection) or connection.remote_url:
+        with open_ledger(connection.home) as db:
+            introduce(connection, db, again=not choices.keys().isdisjoint(("name", "team")))
+        print("\n".join(what_is_shared(connection, connection.agent_request("GET", ""))), end="\n\n")
 
 
 def _join(home: Path, url: str | None) -> None:
@@ -102,8 +143,8 @@ def _first_report(connection: Connection) -> None:
     for scope in ("month", "all"):
         body = reporting.fetch(connection, "friction", {"scope": scope, "tz": local_zone(), "limit": 5})
         if body["state"] == "real":
-            print(reporting.render("friction", body), end="\n\n")
+            reporting.show("friction", body)
             advice = "acr report advice" + " --scope all" * (scope == "all")
-            print(f"Next: `acr open` for the dashboard, `{advice}` for what to change.")
+            print(f"\nNext: `acr open` for the dashboard, `{advice}` for what to change.")
             return
     print("No calls are recorded yet. Use your agent as usual, then run `acr report`.")

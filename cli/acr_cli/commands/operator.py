@@ -35,7 +35,16 @@ _ACTIONS = {
 }
 _COLUMNS = {
     "members": ("name", "agent_count", "issued_at", "revoked_at"),
-    "agents": ("agent_id", "name", "member", "status", "registered_at", "last_active_at"),
+    "agents": (
+        "agent_id",
+        "name",
+        "shared_name",
+        "team",
+        "member",
+        "status",
+        "registered_at",
+        "last_active_at",
+    ),
 }
 
 

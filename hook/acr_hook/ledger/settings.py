@@ -27,6 +27,9 @@ class Settings(Struct):
     excluded_ms: int | None = None
     # For each remote server, the time before which calls stay on this machine.
     shared_since: dict[str, int] = field(default_factory=dict)
+    # For each server: the name, team and `share_project` of `acr init`, and those in each host's variables.
+    introduced: dict[str, dict[str, str | bool]] = field(default_factory=dict)
+    managed: dict[str, dict[str, dict[str, str | bool]]] = field(default_factory=dict)
     # The agent that has a ledger here, so that the ledger's loss is noticed.
     ledger_of: str | None = None
     # Added to the closed list of shell programs.

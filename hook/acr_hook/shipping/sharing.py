@@ -11,6 +11,7 @@ from acr_hook.ledger.store import Batch, decode_batch, enqueue
 from acr_hook.percall.files import now_ms
 from acr_hook.percall.lean import digest, mapping, setting
 from acr_hook.percall.policy import folder_marks
+from acr_hook.shipping.introduction import shares_projects
 from acr_hook.shipping.resending import server_key
 from acr_hook.shipping.wire import wire_receipt, wire_turn
 from acr_sdk.contracts.vocabulary import OLDEST_TIMESTAMP_MS
@@ -24,6 +25,7 @@ class Sharing:
     def __init__(self, connection: Connection, db: sqlite3.Connection) -> None:
         self._db, self._url = db, connection.remote_url
         self.since = 0
+        self.with_project = self._url is None or shares_projects(connection)
         if self._url:
             self.since = _shared_since(connection, db)
             self._policy = load_policy(connection.home)
@@ -35,14 +37,14 @@ class Sharing:
         is_local = self._url is None
         calls = batch.calls if is_local else filter(self._allows_record, batch.calls)
         turns = batch.turns if is_local else filter(self._allows_record, batch.turns)
-        private = ("folders",) if is_local else ("folders", "project")
-        receipts: list[object] = [wire_receipt(call, with_project=is_local) for call in calls]
+        private = ("folders",) if self.with_project else ("folders", "project")
+        receipts: list[object] = [wire_receipt(call, with_project=self.with_project) for call in calls]
         receipts += [
             {name: value for name, value in receipt.items() if name not in private}
             for receipt in batch.receipts
             if is_local or self._allows_receipt(receipt)
         ]
-        return receipts, [wire_turn(turn, with_project=is_local) for turn in turns]
+        return receipts, [wire_turn(turn, with_project=self.with_project) for turn in turns]
 
     def allows_composition(self, project: str) -> bool:
         return self._url is None or self._allows(now_ms(), folder_marks(project))

@@ -56,6 +56,8 @@ class Accepted(TypedDict):
 class Agent(TypedDict):
     agent_id: str
     name: str
+    shared_name: str | None
+    team: str | None
     provider_class: str
     status: Literal["active", "expired"]
     operational_domain: str | None

@@ -64,9 +64,16 @@ class WatchSet(SavedWatch):
     success: bool
 
 
+class Webhook(TypedDict):
+    host: str
+    last_posted_at: Time
+    failure: str | None
+
+
 class Watches(TypedDict):
     agent_id: str
     watches: list[SavedWatch]
+    webhook: Webhook | None
 
 
 class Pattern(TypedDict):

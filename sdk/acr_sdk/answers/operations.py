@@ -79,6 +79,8 @@ class QuietAgent(Status):
 class EnrolledAgent(Status):
     agent_id: str
     name: str
+    shared_name: str | None
+    team: str | None
     member: str | None
     provider_class: str
     registered_at: str

@@ -2,7 +2,9 @@
 
 from collections import defaultdict
 
-from acr_sdk.contracts.formatting import percent
+from acr_sdk.contracts.watches import ALL, METRICS
+from acr_sdk.present.words import timings
+from acr_warehouse.alerts.posting import post_matches
 from acr_warehouse.catalog.agents import Agent, list_agents
 from acr_warehouse.catalog.alerts.notifications import Notice, add_notifications
 from acr_warehouse.catalog.alerts.watches import Watch, list_watches, note_evaluation, watches
@@ -16,13 +18,14 @@ from acr_warehouse.storage.publish import Outcome
 from acr_warehouse.storage.step import Run
 
 _COOLDOWN_MS = DAY_MS
-# For each lens, its list of targets and the field that names one.
-_LISTS = {"friction": ("top_targets", "target_system_id"), "trend": ("per_target", "target")}
-# For each metric, its field and how it reads.
-_METRICS = {
-    "failure_rate": ("failure_rate", "visible failure rate"),
-    "proportion_of_wait": ("proportion_of_total", "share of your tool time"),
-    "failure_rate_delta": ("failure_rate_delta", "change in failure rate"),
+# For each metric: its field, the field that says it is only an upper bound, and how it reads.
+_READINGS = {
+    "failure_rate": ("failure_rate", "", "visible failure rate"),
+    "proportion_of_wait": ("proportion_of_total", "is_upper_bound", "share of your tool time"),
+    "median_duration_ms": ("median_ms", "percentiles_are_upper_bounds", "median latency"),
+    "p95_duration_ms": ("p95_ms", "percentiles_are_upper_bounds", "p95 latency"),
+    "failure_rate_delta": ("failure_rate_delta", "", "change in failure rate"),
+    "cost_usd": ("cost_usd", "", "estimated cost"),
 }
 
 
@@ -34,40 +37,46 @@ def evaluate_watches(run: Run) -> Outcome:
             for watch in list_watches(connection):
                 alike[watch.agent_id, watch.lens].append(watch)
             agents = {agent.agent_id: agent for agent in list_agents(connection)} if alike else {}
-        values: list[tuple[Watch, float | None]] = []
+        seen: list[tuple[Watch, Row]] = []
         for (agent_id, lens), group in alike.items():
             if agent_id in agents:
                 rows = _targets(run, agents[agent_id], lens)
-                values += [(w, rows.get(w.target, {}).get(_METRICS[w.metric][0])) for w in group]
+                seen += [(watch, rows.get(watch.target, {})) for watch in group]
         with catalog.write() as connection:
-            for watch, value in values:
-                notices = [] if value is None else _match(watch, value, run.now)
+            for watch, row in seen:
+                value = row.get(_READINGS[watch.metric][0])
+                notices = [] if value is None else _match(watch, value, row, run.now)
                 add_notifications(connection, notices)
                 note_evaluation(connection, watch, value, run.now, is_match=bool(notices))
-    outcome.rows_read = outcome.rows_written[watches.name] = len(values)
+        post_matches(catalog, run.now)
+    outcome.rows_read = outcome.rows_written[watches.name] = len(seen)
     return outcome
 
 
 def _targets(run: Run, agent: Agent, lens: str) -> dict[str, Row]:
     body = answer(run.warehouse, LENSES[lens], agent, {"scope": "week", "limit": str(MAX_LIMIT)}, run.now)
-    rows, name = _LISTS[lens]
-    return {row[name]: row for row in body[rows]}
+    if lens == "trend":
+        return {row["target"]: row for row in body["per_target"]}
+    targets = {row["target_system_id"]: dict(timings(row)) for row in body.get("top_targets", ())}
+    return {**targets, ALL: body.get("summary") or {}}
 
 
-def _match(watch: Watch, value: float, now: int) -> list[Notice]:
+def _match(watch: Watch, value: float, row: Row, now: int) -> list[Notice]:
     is_crossed = value > watch.threshold if watch.condition == "above" else value < watch.threshold
     if not is_crossed or abs(now - (watch.last_matched_at_ms or 0)) < _COOLDOWN_MS:
         return []
+    (_, bound, words), metric = _READINGS[watch.metric], METRICS[watch.metric]
+    subject = "All your work" if watch.target == ALL else watch.target
     message = (
-        f"{watch.target}: the {_METRICS[watch.metric][1]} over 7 days is {percent(value)}, "
-        f"{watch.condition} your threshold of {percent(watch.threshold)}."
+        f"{subject}: the {words} over 7 days is {metric.text(value, bool(row.get(bound)))}, "
+        f"{watch.condition} your threshold of {metric.text(watch.threshold)}."
     )
     figures = {
         "watch_id": str(watch.id),
         "value": value,
         **{name: getattr(watch, name) for name in ("lens", "metric", "threshold", "condition")},
     }
-    title = f"Your watch on {watch.target} matched"
+    title = f"Your watch on {words if watch.target == ALL else watch.target} matched"
     return [
         Notice(watch.agent_id, None, "watch_match", "info", watch.target, None, title, message, figures, now)
     ]

@@ -36,6 +36,8 @@ agents = sa.Table(
     sa.Column("member", sa.String),
     sa.Column("evicted_at_ms", sa.BigInteger),
     sa.Column("second_key", sa.String),
+    sa.Column("shared_name", sa.String),
+    sa.Column("team", sa.String),
 )
 
 
@@ -61,6 +63,9 @@ class Agent(NamedTuple):
     evicted_at_ms: int | None = None
     # A public key that a rotation added. Registering takes its signature too, which older copies lack.
     second_key: str | None = None
+    # What its user chose to share. Unlike `name`, these need not be unique, and only the operator sees them.
+    shared_name: str | None = None
+    team: str | None = None
 
 
 EXISTING = sa.select(*(agents.c[name] for name in Agent._fields)).where(agents.c.status != DELETED)

@@ -8,14 +8,13 @@ from acr_api.dashboard.blocks import Button, Field, Form, Page, Panel, panel
 from acr_api.dashboard.visit import Visit
 from acr_api.errors import ApiError, invalid
 from acr_sdk.answers.alerts import SavedWatch
+from acr_sdk.contracts.watches import CONDITIONS, METRICS
 from acr_sdk.present.alerts import notifications as inbox
 from acr_sdk.present.alerts import watches as watching
 from acr_sdk.present.blocks import Link
 from acr_warehouse.catalog.alerts.notifications import list_notifications, mark_read
-from acr_warehouse.catalog.alerts.watches import CONDITIONS, METRICS, disable_watch, list_watches, set_watch
+from acr_warehouse.catalog.alerts.watches import disable_watch, list_watches, set_watch
 from acr_warehouse.lenses.query import MAX_LIMIT, number_between, one_of
-
-_LENS_OF_METRIC = {metric: lens for lens, metrics in METRICS.items() for metric in metrics}
 
 
 def unread_count(visit: Visit) -> int:
@@ -55,10 +54,16 @@ def watches(visit: Visit) -> Page:
     used = visit.lens("friction", {"scope": "week"})["top_targets"]
     suggestions = {row["target_system_id"]: "" for row in used}
     fields = [
-        Field("target", "Target, such as mcp:github", visit.given.get("target", ""), "search", suggestions),
-        Field("metric", "Metric", choices=watching.METRICS),
+        Field(
+            "target",
+            "Target, such as mcp:github or all",
+            visit.given.get("target", ""),
+            "search",
+            suggestions,
+        ),
+        Field("metric", "Metric", choices={name: metric.title for name, metric in METRICS.items()}),
         Field("condition", "Condition", choices={name: name for name in CONDITIONS}),
-        Field("percent", "Threshold (%)", "10", "number"),
+        Field("threshold", "Threshold, such as 10%, 2s or $50", "10%"),
     ]
     note = "Adding the same watch again changes its threshold."
     blocks = [table, Panel("Add a watch", Form(fields, "Add watch", "add"), note)]
@@ -69,14 +74,11 @@ def watches(visit: Visit) -> Page:
 
 def add_watch(visit: Visit, form: Mapping[str, str]) -> None:
     metric, target, condition = (form.get(name, "") for name in ("metric", "target", "condition"))
-    one_of("metric", metric, tuple(_LENS_OF_METRIC))
-    lens = _LENS_OF_METRIC[metric]
+    one_of("metric", metric, tuple(METRICS))
     try:
-        threshold = round(float(form.get("percent", "")) / 100, 9)
-    except ValueError:
-        raise invalid("The threshold must be a number.") from None
-    if not METRICS[lens][metric] <= threshold <= 1:
-        raise invalid(f"The threshold must be from {METRICS[lens][metric]:.0%} to 100%.")
+        lens, threshold = METRICS[metric].lens, METRICS[metric].parse(form.get("threshold", ""))
+    except ValueError as error:
+        raise invalid(str(error)) from None
     with visit.warehouse.catalog.write() as connection:
         set_watch(connection, visit.agent.agent_id, lens, target, metric, threshold, condition)
 

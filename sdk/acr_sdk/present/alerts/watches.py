@@ -1,40 +1,45 @@
 """Each threshold beside its latest value."""
 
+from dataclasses import replace
+
 from acr_sdk.answers.alerts import SavedWatch, Watches
-from acr_sdk.contracts.formatting import percent
+from acr_sdk.contracts.watches import ALL, METRICS
 from acr_sdk.present import words
-from acr_sdk.present.blocks import Block
-from acr_sdk.present.tables import Column, Table
+from acr_sdk.present.blocks import Block, Note
+from acr_sdk.present.tables import Column, Ranked, Row, Table
 
 TITLE = "Watches"
-METRICS = {
-    "failure_rate": "Failure rate",
-    "proportion_of_wait": "Share of tool time",
-    "failure_rate_delta": "Change in failure rate",
-}
 _COLUMNS = [
-    words.TARGET,
+    Column("Id", "id", is_to_copy=True),
+    replace(words.TARGET, link=lambda row: None if row["target"] == ALL else words.to_target(row)),
     Column("Notifies", "rule"),
-    Column("Latest", "last_value", "percent", "It is not checked yet, or the week has no such figure."),
+    Column("Latest", "latest", why="It is not checked yet, or the week has no such figure."),
     Column("Last checked", "last_evaluated_at", "time", is_minor=True),
     Column("Last matched", "last_matched_at", "time"),
 ]
 
 
 def present(body: Watches) -> list[Block]:
-    return [listed(body["watches"])]
+    blocks: list[Block] = [listed(body["watches"])]
+    if webhook := body.get("webhook"):
+        title, failure = f"Matches are posted to {webhook['host']}", webhook["failure"]
+        trouble = f"The last one was not delivered: {failure}. It is tried again for a day."
+        blocks.append(Note("warning", title, trouble) if failure else Note("info", title))
+    return blocks
 
 
 def listed(watches: list[SavedWatch]) -> Table:
-    rows = [
-        {
-            **watch,
-            "target": watch["target_system_id"],
-            "rule": f"{METRICS[watch['metric']]} {watch['condition']} {percent(watch['threshold'])}"
-            + " (disabled)" * (not watch["enabled"]),
-        }
-        for watch in watches
-    ]
-    empty = "No watches yet. Add one in the dashboard, or with the MCP tool set_watch."
-    also = ["id", "metric", "condition", "threshold", "enabled"]
-    return Table("watches", _COLUMNS, rows, empty, title="Your watches", also=also)
+    empty = "No watches yet. Add one with `acr watch set`, in the dashboard, or with the MCP tool set_watch."
+    also = ["metric", "condition", "threshold", "last_value", "enabled"]
+    return Table("watches", _COLUMNS, list(map(_row, watches)), empty, title="Your watches", also=also)
+
+
+def _row(watch: SavedWatch) -> Row:
+    metric, value = METRICS[watch["metric"]], watch["last_value"]
+    rule = f"{metric.title} {watch['condition']} {metric.text(watch['threshold'])}"
+    return {
+        **watch,
+        "target": watch["target_system_id"],
+        "rule": rule + " (disabled)" * (not watch["enabled"]),
+        "latest": None if value is None else Ranked(metric.text(value), value),
+    }

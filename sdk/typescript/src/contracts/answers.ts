@@ -104,7 +104,9 @@ export interface Agent {
   operational_domain: string | null;
   platform: string | null;
   provider_class: string;
+  shared_name: string | null;
   status: 'active' | 'expired';
+  team: string | null;
   transport_type: string | null;
 }
 
@@ -533,7 +535,9 @@ export interface EnrolledAgent {
   name: string;
   provider_class: string;
   registered_at: string;
+  shared_name: string | null;
   status: string;
+  team: string | null;
 }
 
 export interface EnrolledAgents {
@@ -1968,6 +1972,13 @@ export interface WatchSet {
 export interface Watches {
   agent_id: string;
   watches: SavedWatch[];
+  webhook: Webhook | null;
+}
+
+export interface Webhook {
+  failure: string | null;
+  host: string;
+  last_posted_at: string | null;
 }
 
 export interface Worsened {

@@ -5,13 +5,11 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 
 from acr_sdk.contracts.targets import normalize_target
+from acr_sdk.contracts.watches import ALL, CONDITIONS, METRICS
 from acr_warehouse.catalog.database import RowId, metadata, upsert
 from acr_warehouse.clock import iso, now_ms
 from acr_warehouse.errors import InvalidQueryError
 
-# For each lens, its metrics and the least value of each. None can pass 1.
-METRICS = {"friction": {"failure_rate": 0, "proportion_of_wait": 0}, "trend": {"failure_rate_delta": -1}}
-CONDITIONS = ("above", "below")
 MOST_WATCHES = 200
 
 watches = sa.Table(
@@ -74,15 +72,20 @@ def set_watch(
     condition: str = "above",
 ) -> Watch:
     """The same watch again changes its threshold. Raises InvalidQueryError with the cause."""
-    if metric not in METRICS.get(lens, {}):
-        valid = "; ".join(f"{name}: {', '.join(metrics)}" for name, metrics in METRICS.items())
+    if metric not in METRICS or METRICS[metric].lens != lens:
+        valid = ", ".join(f"{name} of {one.lens}" for name, one in METRICS.items())
         raise InvalidQueryError(f"Cannot watch {metric!r} of lens {lens!r}. Valid: {valid}.")
     if condition not in CONDITIONS:
         raise InvalidQueryError(f"Unknown condition {condition!r}. Valid: {', '.join(CONDITIONS)}.")
-    if not METRICS[lens][metric] <= threshold <= 1:
-        raise InvalidQueryError(f"threshold must be from {METRICS[lens][metric]} to 1: write 20% as 0.2.")
+    watched = METRICS[metric]
+    if not watched.least <= threshold <= watched.most:
+        hint = ": write 20% as 0.2" * (watched.unit == "share")
+        raise InvalidQueryError(f"threshold must be from {watched.least} to {watched.most:,.0f}{hint}.")
+    if not (watched.of_all if target == ALL else watched.of_target):
+        way = "Name a target, such as mcp:github" if target == ALL else f"Its target must be `{ALL}`"
+        raise InvalidQueryError(f"{watched.title} cannot be watched for {target}. {way}.")
     try:
-        target = normalize_target(target)
+        target = target if target == ALL else normalize_target(target)
     except ValueError as error:
         raise InvalidQueryError(f"target_system_id: {error}.") from None
     key = {"agent_id": agent_id, "lens": lens, "target": target, "metric": metric, "condition": condition}

@@ -55,6 +55,8 @@ def delete_agent(connection: sa.Connection, agent_id: str) -> None:
             public_key="",
             provider_class="unknown",
             operational_domain=None,
+            shared_name=None,
+            team=None,
             environment={},
             composition_hash=None,
             composition_updated_at_ms=None,

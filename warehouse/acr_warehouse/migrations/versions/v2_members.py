@@ -22,6 +22,17 @@ def upgrade() -> None:
     op.add_column("agents", sa.Column("member", sa.String()))
     op.add_column("agents", sa.Column("evicted_at_ms", sa.BigInteger()))
     op.add_column("agents", sa.Column("second_key", sa.String()))
+    op.add_column("agents", sa.Column("shared_name", sa.String()))
+    op.add_column("agents", sa.Column("team", sa.String()))
+    op.create_table(
+        "webhooks",
+        sa.Column("agent_id", sa.String(), nullable=False),
+        sa.Column("url", sa.String(), nullable=False),
+        sa.Column("posted_id", sa.BigInteger(), nullable=False),
+        sa.Column("posted_at_ms", sa.BigInteger()),
+        sa.Column("failure", sa.String()),
+        sa.PrimaryKeyConstraint("agent_id", name="pk_webhooks"),
+    )
 
 
 def _add_change_marks() -> None:
