@@ -29,6 +29,8 @@ def draw(parts: list[Paragraph | Grid]) -> None:
         for part in parts:
             if isinstance(part, Grid):
                 _draw_grid(console, part)
+            elif part.is_verbatim:
+                console.print(*map(_text, part.spans), soft_wrap=True)
             elif part.spans:
                 text = Text.assemble(*map(_text, part.spans))
                 console.print(Padding(text, (0, 0, 0, part.indent), expand=False))

@@ -10,7 +10,7 @@ from zoneinfo import ZoneInfo
 from acr_mcp.agent import Body
 from acr_sdk.contracts.zone import local_zone
 from acr_sdk.present import tables
-from acr_sdk.present.blocks import Actions, Block, Chart, Facts, Figure, Headline, Note
+from acr_sdk.present.blocks import Actions, Block, Chart, Code, Facts, Figure, Headline, Note
 
 # In characters, for each of the two forms.
 BUDGET = 2400
@@ -69,6 +69,8 @@ class Answer:
                     self.say(f"{block.title}. {block.text}", action=block.text)
                 case Note():
                     self.note(f"{block.title}. {block.text}")
+                case Code():
+                    self._code(block)
                 case Chart(style="split"):
                     self._split(block.table)
                 case Actions() | Chart():
@@ -86,6 +88,12 @@ class Answer:
             )
             self._fields |= {**figure.row, **figure.data}
         self._parts += [f"{title}{'. '.join(texts)}."] if texts else []
+
+    def _code(self, block: Code) -> None:
+        lines = block.text.splitlines()
+        self._parts += [f"For the user: {block.title}. {block.note}".rstrip(), "```", *lines, "```"]
+        self._fields.setdefault("to_paste", []).append({"where": block.title, "lines": lines})
+        self.note(_FOR_THE_USER)
 
     def _split(self, table: tables.Table) -> None:
         """The parts of a whole take one line."""

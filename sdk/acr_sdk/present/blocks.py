@@ -129,7 +129,17 @@ class Actions:
         return title, paragraphs, " · ".join(rest)
 
 
-Block = Headline | Facts | Table | Chart | Note | Actions
+@dataclass(frozen=True)
+class Code:
+    """Text for the user to paste, which no renderer wraps, indents or cuts."""
+
+    title: str
+    text: str
+    note: str = ""
+    kind: ClassVar[str] = "code"
+
+
+Block = Headline | Facts | Table | Chart | Note | Actions | Code
 B = TypeVar("B")
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
 from acr_sdk.contracts.formatting import aligned, counted, plain
-from acr_sdk.present.blocks import Actions, Block, Chart, Facts, Headline, Note
+from acr_sdk.present.blocks import Actions, Block, Chart, Code, Facts, Headline, Note
 from acr_sdk.present.tables import Column, Row, Table
 
 BAR_WIDTH = 12
@@ -22,6 +22,7 @@ class Span(NamedTuple):
 class Paragraph(NamedTuple):
     spans: Sequence[Span]
     indent: int = 0
+    is_verbatim: bool = False
 
 
 class Grid(NamedTuple):
@@ -79,6 +80,9 @@ def _block(block: Block, zone: ZoneInfo) -> Iterator[Paragraph | Grid]:
             text = ". ".join(filter(None, (block.title, block.text)))
             style = {"warning": "warn", "degraded": "bad"}.get(block.state, "")
             yield Paragraph([_span(text, style)], 2 if block.instead_of else 0)
+        case Code():
+            yield from [*_line(block.title, "strong"), *_line(block.note, "quiet")]
+            yield from (line._replace(is_verbatim=True) for line in _line(block.text))
         case _:
             table = block if isinstance(block, Table) else block.table
             yield from _line(table.title, "strong")
