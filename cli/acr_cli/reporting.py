@@ -36,6 +36,12 @@ def fetch(connection: Connection, name: str, asked: Mapping[str, Any]) -> Body:
         loading.join()
 
 
+def render(name: str, body: Body) -> str:
+    from acr_cli import showing
+
+    return showing.render(name, body)
+
+
 def show(name: str, body: Body) -> None:
     from acr_cli import showing
 

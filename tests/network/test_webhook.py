@@ -74,5 +74,5 @@ def test_the_cooldown_holds_a_second_message_on_a_target_unless_it_is_worse(serv
 def test_a_url_that_is_none_is_named_as_the_cause(server, monkeypatch):
     monkeypatch.setenv("ACR_WEBHOOK_URL", "not a url")
     report_anomalies(fleet(server, 3), "mcp:github")
-    with pytest.raises(ACRError, match="ACR_WEBHOOK_URL .* must look like"):
+    with pytest.raises(ACRError, match=r"ACR_WEBHOOK_URL .* must look like"):
         tick(server)
