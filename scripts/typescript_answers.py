@@ -4,7 +4,7 @@ import json
 import textwrap
 from pathlib import Path
 
-from acr_api.responses import PREFIX, Schema, answer_schemas
+from acr_api.shapes.responses import PREFIX, Schema, answer_schemas
 
 FILE = Path(__file__).parents[1] / "sdk/typescript/src/contracts/answers.ts"
 _HEAD = """// Generated from the Python SDK's `acr_sdk.answers` by `python -m scripts.typescript_answers`.

@@ -10,12 +10,12 @@ from fastapi import FastAPI
 from fastapi.openapi.utils import get_openapi
 
 from acr_api import routes
+from acr_api.access.gate import Gate
 from acr_api.context import Server, ServerOptions
 from acr_api.errors import ErrorEnvelope, add_error_handlers
-from acr_api.gate import Gate
-from acr_api.ingest import LandingWriter
-from acr_api.responses import describe_answers
-from acr_api.routes.receipts import WIRE_SCHEMAS, Shortcut
+from acr_api.intake.ingest import LandingWriter
+from acr_api.routes.sending.receipts import WIRE_SCHEMAS, Shortcut
+from acr_api.shapes.responses import describe_answers
 from acr_sdk import __version__
 from acr_warehouse.storage.warehouse import Warehouse
 
@@ -51,8 +51,9 @@ def create_app(warehouse: Warehouse, options: ServerOptions) -> FastAPI:
     # The last one added is the first that a request meets.
     app.add_middleware(Shortcut)
     app.add_middleware(Gate, server=server)
-    for module in pkgutil.iter_modules(routes.__path__):
-        app.include_router(importlib.import_module(f"{routes.__name__}.{module.name}").router)
+    for module in pkgutil.walk_packages(routes.__path__, f"{routes.__name__}."):
+        if not module.ispkg:
+            app.include_router(importlib.import_module(module.name).router)
 
     def openapi() -> dict[str, Any]:
         spec = get_openapi(title=app.title, version=app.version, summary=app.summary, routes=app.routes)

@@ -8,7 +8,7 @@ from typing import Annotated
 from fastapi import Depends, Request
 
 from acr_api.guards import Guards, RateLimit
-from acr_api.ingest import LandingWriter
+from acr_api.intake.ingest import LandingWriter
 from acr_sdk.delivery.local_server import LocalServer
 from acr_warehouse.catalog.agents import Agent
 from acr_warehouse.network.public.lookups import BatchSignals

@@ -13,10 +13,19 @@ from acr_sdk import __version__
 from acr_sdk.errors import ACRError
 
 
-def command_names() -> list[str]:
+def _modules() -> dict[str, str]:
     # Not pkgutil, which takes a tenth of a status line's time to import.
-    files = sorted(os.listdir(commands.__path__[0]))
-    return [name.removesuffix(".py") for name in files if name.endswith(".py") and name[0] not in "_."]
+    root = commands.__path__[0]
+    return {
+        name[:-3]: commands.__name__ + os.path.join(folder, name[:-3]).removeprefix(root).replace(os.sep, ".")
+        for folder, _, files in os.walk(root)
+        for name in files
+        if name.endswith(".py") and name[0] not in "_."
+    }
+
+
+def command_names() -> list[str]:
+    return sorted(_modules())
 
 
 def build_parser(names: Sequence[str]) -> argparse.ArgumentParser:
@@ -25,8 +34,9 @@ def build_parser(names: Sequence[str]) -> argparse.ArgumentParser:
     )
     parser.add_argument("--version", action="version", version=f"acr {__version__}")
     choices = parser.add_subparsers(title="commands", metavar="COMMAND")
+    modules = _modules()
     for name in names:
-        module = importlib.import_module(f"{commands.__name__}.{name}")
+        module = importlib.import_module(modules[name])
         description = (module.__doc__ or "").strip()
         command = choices.add_parser(
             name,

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from acr_api import gate
+from acr_api.access import gate
 from tests.api.support import RECEIPTS, begin_post, error_of, finish, post_bytes, stored
 from tests.support.environment import wait_until
 from tests.support.receipts import receipt

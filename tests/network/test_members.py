@@ -6,8 +6,8 @@ import shutil
 import httpx
 import pytest
 
-from acr_api import auth
-from acr_api.routes.account import rotate_key
+from acr_api.access import auth
+from acr_api.routes.own.account import rotate_key
 from acr_sdk import ACRClient
 from acr_sdk.delivery import signing
 from acr_sdk.links import link

@@ -147,7 +147,7 @@ def test_backfill_rebuilds_just_its_days(server, agent):
 
 def test_archive_has_a_dry_run_and_a_configurable_retention(server, agent, monkeypatch):
     # As if they had arrived when they happened.
-    monkeypatch.setattr("acr_api.wire.now_ms", lambda: now() - 20 * DAY)
+    monkeypatch.setattr("acr_api.intake.wire.now_ms", lambda: now() - 20 * DAY)
     agent.send(receipt(at=now() - 21 * DAY), receipt(at=now() - 40 * DAY))
     server.run_steps("staged", "receipts")
     month = {"ACR_RETENTION_DAYS": "30"}

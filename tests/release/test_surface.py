@@ -3,7 +3,7 @@
 import pytest
 from fastapi import APIRouter
 
-from acr_api.routes import lenses
+from acr_api.routes.own import lenses
 from acr_mcp.tools import TOOLS
 from acr_sdk import AsyncACRClient
 from scripts.surface import recorded, surface

@@ -5,8 +5,8 @@ from google.protobuf.message import Message
 from opentelemetry.proto.collector.logs.v1 import logs_service_pb2 as logs
 from opentelemetry.proto.collector.trace.v1 import trace_service_pb2 as traces
 
-from acr_api import wire
-from acr_api.ingest import Rows
+from acr_api.intake import wire
+from acr_api.intake.ingest import Rows
 from acr_api.otlp.calls import Found
 from acr_api.otlp.encoding import decode
 from acr_api.otlp.events import calls_in_events

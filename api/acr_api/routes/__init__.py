@@ -1,1 +1,1 @@
-"""Each module here has a `router`, which the app mounts."""
+"""Each module in these folders has a `router`, which the app mounts."""

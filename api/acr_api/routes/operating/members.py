@@ -5,10 +5,10 @@ from typing import Annotated, Any
 import sqlalchemy as sa
 from fastapi import APIRouter, Depends, Path
 
-from acr_api.auth import NEEDS_KEY, require_operator
-from acr_api.bodies import Name
+from acr_api.access.auth import NEEDS_KEY, require_operator
 from acr_api.context import ServerDep
 from acr_api.errors import ApiError
+from acr_api.shapes.bodies import Name
 from acr_warehouse.catalog import members
 from acr_warehouse.catalog.agents import Agent, agents, find_agent, list_agents
 from acr_warehouse.clock import iso

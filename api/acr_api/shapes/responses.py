@@ -5,7 +5,7 @@ from typing import Any, get_type_hints
 
 import msgspec
 
-from acr_api import legacy
+from acr_api.shapes import legacy
 from acr_sdk.answers import account, alerts, marks, network, operations, skills
 from acr_sdk.present.presenter import Presenter
 from acr_warehouse.lenses.registry import LENSES

@@ -5,9 +5,9 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Depends, Query, Request, Response
 from pydantic import AfterValidator, BaseModel
 
-from acr_api.auth import NEEDS_KEY, PathAgent, key_holder, presented_key, require_owner
+from acr_api.access.auth import NEEDS_KEY, PathAgent, key_holder, presented_key, require_owner
+from acr_api.access.enrolment import Proof, PublicKey
 from acr_api.context import ServerDep
-from acr_api.enrolment import Proof, PublicKey
 from acr_api.errors import ApiError
 from acr_sdk.contracts import ids
 from acr_sdk.settings import shared_label

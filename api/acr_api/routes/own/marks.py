@@ -5,10 +5,10 @@ from typing import Annotated, Any, Literal
 from fastapi import APIRouter, Path
 from pydantic import BaseModel, Field
 
-from acr_api.auth import NEEDS_KEY, PathAgent
-from acr_api.bodies import Name, text
+from acr_api.access.auth import NEEDS_KEY, PathAgent
 from acr_api.context import ServerDep
 from acr_api.errors import ApiError, invalid
+from acr_api.shapes.bodies import Name, text
 from acr_warehouse.catalog import change_marks
 from acr_warehouse.clock import now_ms
 from acr_warehouse.lenses.query import parse_moment, parse_query

@@ -5,10 +5,10 @@ from typing import Annotated, Any, Literal
 from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel, Field
 
-from acr_api.auth import NEEDS_KEY, Caller, PathAgent, require_owner
-from acr_api.bodies import CompositionBody, CompositionSource, Name, Version, text
+from acr_api.access.auth import NEEDS_KEY, Caller, PathAgent, require_owner
+from acr_api.access.enrolment import Proof, admit, count_registration
 from acr_api.context import ServerDep
-from acr_api.enrolment import Proof, admit, count_registration
+from acr_api.shapes.bodies import CompositionBody, CompositionSource, Name, Version, text
 from acr_sdk.contracts.vocabulary import PROVIDERS
 from acr_warehouse.catalog import agents, keys
 from acr_warehouse.catalog.compositions import composition_history, save_composition

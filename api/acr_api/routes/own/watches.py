@@ -5,10 +5,10 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Path, Query
 from pydantic import BaseModel, Field
 
-from acr_api.auth import NEEDS_KEY, PathAgent
-from acr_api.bodies import text
+from acr_api.access.auth import NEEDS_KEY, PathAgent
 from acr_api.context import ServerDep
 from acr_api.errors import ApiError
+from acr_api.shapes.bodies import text
 from acr_sdk.contracts.watches import METRICS
 from acr_warehouse.alerts.posting import check_address
 from acr_warehouse.catalog.alerts import patterns, watches, webhooks

@@ -6,11 +6,11 @@ import sqlalchemy as sa
 from fastapi import APIRouter, Depends, Path, Query, Request, Response
 from pydantic import BaseModel
 
-from acr_api.auth import members_only
-from acr_api.bodies import MOST_ITEMS, CompositionBody, Name, text
-from acr_api.caching import NOT_MODIFIED, cacheable, unknown
+from acr_api.access.auth import members_only
 from acr_api.context import ServerDep
 from acr_api.errors import invalid
+from acr_api.shapes.bodies import MOST_ITEMS, CompositionBody, Name, text
+from acr_api.shapes.caching import NOT_MODIFIED, cacheable, unknown
 from acr_sdk.contracts.targets import normalize_target
 from acr_warehouse.catalog.agents import find_agent
 from acr_warehouse.composition import Component, components

@@ -5,12 +5,12 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel, Field, FiniteFloat
 
-from acr_api.auth import NEEDS_KEY, PathAgent
-from acr_api.bodies import Name, text
+from acr_api.access.auth import NEEDS_KEY, PathAgent
 from acr_api.context import ServerDep
 from acr_api.dashboard.blocks import Page, Panel, Text
 from acr_api.dashboard.render import PageRoute, respond, zone_of
 from acr_api.errors import ApiError
+from acr_api.shapes.bodies import Name, text
 from acr_sdk.present.tables import local_time
 from acr_warehouse.catalog import snapshots
 from acr_warehouse.lenses.query import one_of

@@ -6,11 +6,11 @@ from typing import Annotated, Literal
 
 from fastapi import APIRouter, Depends, Path, Query, Request, Response
 
-from acr_api.auth import members_only
-from acr_api.bodies import Name, text
-from acr_api.caching import NOT_MODIFIED, cacheable, unknown
+from acr_api.access.auth import members_only
 from acr_api.context import ServerDep
 from acr_api.errors import invalid
+from acr_api.shapes.bodies import Name, text
+from acr_api.shapes.caching import NOT_MODIFIED, cacheable, unknown
 from acr_warehouse.clock import DAY_MS, MINUTE_MS, ago_ms, now_ms, to_ms
 from acr_warehouse.skills import registry
 

@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Body
 
-from acr_api.auth import NEEDS_KEY, PathAgent
+from acr_api.access.auth import NEEDS_KEY, PathAgent
 from acr_api.context import ServerDep
 from acr_warehouse.catalog.agents import Agent, find_agent
 from acr_warehouse.catalog.losses import begin_epoch, find_epoch

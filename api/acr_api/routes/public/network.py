@@ -5,10 +5,10 @@ from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Depends, Path, Query
 
-from acr_api.auth import members_only
-from acr_api.bodies import text
+from acr_api.access.auth import members_only
 from acr_api.context import ServerDep
 from acr_api.errors import ApiError, degraded
+from acr_api.shapes.bodies import text
 from acr_sdk.contracts.vocabulary import PROVIDERS
 from acr_warehouse.errors import StorageError
 from acr_warehouse.lenses.query import one_of

@@ -10,9 +10,9 @@ import msgspec
 from fastapi import Depends, Path, Request
 from starlette.concurrency import run_in_threadpool
 
+from acr_api.access.gate import BODY
 from acr_api.context import Server, ServerDep
 from acr_api.errors import ApiError, degraded
-from acr_api.gate import BODY
 from acr_warehouse.catalog.agents import Agent, find_agent
 from acr_warehouse.catalog.keys import agent_of_key
 from acr_warehouse.errors import StorageError

@@ -5,7 +5,7 @@ from typing import Any
 from fastapi import APIRouter, Request, Response
 from starlette.concurrency import run_in_threadpool
 
-from acr_api.auth import NEEDS_KEY, writing_agent
+from acr_api.access.auth import NEEDS_KEY, writing_agent
 from acr_api.context import server_of
 from acr_api.errors import ApiError, as_api_error
 from acr_api.otlp import PATHS

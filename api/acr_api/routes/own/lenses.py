@@ -6,10 +6,10 @@ from typing import Any
 import msgspec
 from fastapi import APIRouter, Request, Response
 
-from acr_api.auth import NEEDS_KEY, PathAgent
+from acr_api.access.auth import NEEDS_KEY, PathAgent
 from acr_api.context import ServerDep
 from acr_api.errors import degraded, invalid
-from acr_api.legacy import add_aliases
+from acr_api.shapes.legacy import add_aliases
 from acr_warehouse.errors import StorageError
 from acr_warehouse.lenses.answer import answer
 from acr_warehouse.lenses.definition import Lens

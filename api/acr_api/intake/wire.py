@@ -11,7 +11,7 @@ import msgspec
 import polars as pl
 
 from acr_api.errors import ApiError, invalid
-from acr_api.ingest import Rows
+from acr_api.intake.ingest import Rows
 from acr_sdk.contracts import ids, vocabulary
 from acr_sdk.contracts.targets import normalize_target
 from acr_warehouse.clock import now_ms

@@ -7,11 +7,11 @@ from fastapi import APIRouter, Request, Response
 from starlette.concurrency import run_in_threadpool
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from acr_api import wire
-from acr_api.auth import NEEDS_KEY, writing_agent
+from acr_api.access.auth import NEEDS_KEY, writing_agent
+from acr_api.access.gate import BODY
 from acr_api.context import server_of
 from acr_api.errors import EXPECTED, as_api_error
-from acr_api.gate import BODY
+from acr_api.intake import wire
 from acr_warehouse.clock import MINUTE_MS, now_ms
 
 router = APIRouter(tags=["ingestion"])

@@ -6,10 +6,10 @@ from zoneinfo import ZoneInfo
 from fastapi import APIRouter, Path, Query
 from pydantic import BaseModel, Field
 
-from acr_api.auth import NEEDS_KEY, PathAgent
-from acr_api.bodies import Name, text
+from acr_api.access.auth import NEEDS_KEY, PathAgent
 from acr_api.context import ServerDep
 from acr_api.errors import ApiError, degraded, invalid
+from acr_api.shapes.bodies import Name, text
 from acr_sdk.contracts.targets import normalize_target
 from acr_warehouse.alerts.news import whats_new
 from acr_warehouse.catalog.alerts import notifications, subscriptions

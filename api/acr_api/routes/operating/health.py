@@ -10,7 +10,7 @@ from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, ProcessCol
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from acr_api.auth import is_member, operator_only
+from acr_api.access.auth import is_member, operator_only
 from acr_api.context import Server, ServerDep
 from acr_sdk import __version__
 from acr_warehouse.catalog.agents import agents

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Depends, Query, Request, Response
 from fastapi.responses import RedirectResponse
 
-from acr_api.auth import NEEDS_KEY, operator_key, require_operator
+from acr_api.access.auth import NEEDS_KEY, operator_key, require_operator
 from acr_api.context import ServerDep
 from acr_api.dashboard import access
 from acr_api.dashboard.pages.fleet import fleet, sign_in

@@ -1,0 +1,1 @@
+"""From a request's receipts to a landing file."""

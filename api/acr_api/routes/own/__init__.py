@@ -1,0 +1,1 @@
+"""What an agent reads and sets of its own."""

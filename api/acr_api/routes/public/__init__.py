@@ -1,0 +1,1 @@
+"""What the network publishes: nothing here is under the floor."""

@@ -1,0 +1,1 @@
+"""How an agent joins, and sends what it recorded."""

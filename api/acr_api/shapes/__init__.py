@@ -1,0 +1,1 @@
+"""The forms of requests and answers that routes share."""

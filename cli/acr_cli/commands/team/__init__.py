@@ -1,0 +1,1 @@
+"""An agent's place in a fleet, and the fleet's operator."""
