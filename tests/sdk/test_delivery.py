@@ -264,3 +264,12 @@ def test_an_outage_cannot_fill_the_disk(language, start, front, home):
     assert acr.flush() is False
     assert unsent(home) == [newest]
     assert "over 256 MiB" in acr.end()
+
+
+def test_a_long_retry_after_holds_the_next_process_too(start, front, home):
+    front.on_receipts(refusal(429, "RATE_LIMITED", Retry_After="3000"))
+    for _ in range(2):
+        acr = start("python", front.url)
+        acr.log_interaction(**CALL)
+        acr.end()
+    assert (len(front.batches), len(unsent(home))) == (1, 2)

@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 import pytest
 import tethral_acr
 
+import acr_sdk
 from tests.sdk.support import keyless_server, raise_signal
 from tests.support.receipts import HOUR, SECOND, now
 from tests.support.server import Agent, running_server
@@ -117,3 +118,10 @@ def test_every_method_works(access):
         acr.close()
     methods = {name for name, _ in inspect.getmembers(tethral_acr.ACRClient, callable) if name[0] != "_"}
     assert used == methods
+
+
+def test_its_key_pair_is_the_same_agent_in_our_sdk(server):
+    pair = tethral_acr.generate_agent_keypair()
+    acr = acr_sdk.ACRClient()
+    reply = acr.register(public_key=pair.public_key, private_key=pair.private_key, provider_class="anthropic")
+    assert reply["agent_id"] == acr.agent_id

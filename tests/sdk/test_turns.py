@@ -60,7 +60,7 @@ def test_turns_give_model_time_and_tokens_by_kind_within_their_session(language,
     if language == "typescript":
         command = [program("node"), request.getfixturevalue("node_project") / "turns.mjs"]
     usages = {**WITH_WRITES, **WITHOUT, "odd": ["secret", None, {"input_tokens": "secret"}]}
-    environment = {**os.environ, "ACR_LABEL": "ci", "ACR_PROJECT": "usual"}
+    environment = {**os.environ, "ACR_LABEL": " c\ti ", "ACR_PROJECT": "usual"}
     done = subprocess.run([*command, front.url, json.dumps(usages)], env=environment, capture_output=True)
     assert (done.returncode, done.stderr) == (0, b"")
     assert not any(b"secret" in batch.body for batch in front.batches)

@@ -110,6 +110,8 @@ _CONVERSIONS: dict[str, Callable[[str], str]] = {
     "session_id": ids.session_id,
     "subagent_id": ids.subagent_id,
     "error_code": str,
+    # As the hooks cut them, so that one `ACR_LABEL` is one label.
+    **dict.fromkeys(("label", "project"), lambda text: "".join(filter(str.isprintable, text.strip()[:128]))),
 }
 _CHOICES = {"status": OUTCOMES, "category": CATEGORIES}
 _ESSENTIAL = ("target_system_id", "status")

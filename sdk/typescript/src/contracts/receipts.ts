@@ -114,7 +114,14 @@ const CONVERSIONS: Partial<Record<string, (text: string) => string>> = {
   session_id: (text) => hashed('ses', text),
   subagent_id: (text) => hashed('sub', text),
   error_code: (text) => text,
+  label: asLabel,
+  project: asLabel,
 };
+
+/** As the hooks cut it, so that one `ACR_LABEL` is one label. */
+function asLabel(text: string): string {
+  return [...text.trim()].slice(0, 128).join('').replace(/(?! )[\p{C}\p{Z}]/gu, '');
+}
 
 /** Throws if the call itself is unclear. A detail that is unclear is left out, with a warning. */
 export function wireReceipt(call: Interaction): { receipt_id: string } {
