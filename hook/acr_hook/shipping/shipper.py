@@ -7,6 +7,7 @@ from pathlib import Path
 
 from acr_hook.ledger import database, spool
 from acr_hook.ledger.database import write_note
+from acr_hook.shipping.introduction import introduce
 from acr_hook.shipping.resending import catch_up, note_sent
 from acr_sdk.delivery.connection import Connection
 from acr_sdk.delivery.sending import HeldError, unless_held
@@ -60,7 +61,10 @@ def flush(connection: Connection, *, looks: bool = True) -> FlushResult:
 
 
 def _send(connection: Connection, db: sqlite3.Connection) -> tuple[int, int]:
-    if not (catch_up(connection, db) or _has_queue(db)):
+    is_lost = catch_up(connection, db)
+    with suppress(ACRError):  # A bad name holds up no call. `acr agent` says what is wrong with it.
+        introduce(connection, db)
+    if not (is_lost or _has_queue(db)):
         return 0, 0
     from acr_hook.shipping.outbox import send_all
 
