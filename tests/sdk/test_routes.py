@@ -18,8 +18,9 @@ from tests.support.skills import publish_skill
 OPERATOR_KEY = "an-operator-key-for-tests"
 # The same handler as /api/v1/health.
 ALIASES = {("GET", "/health")}
-# How a ledger learns of a loss and resends. A program has no ledger.
+# How a ledger resends after a loss, and says whose it is. A program has no ledger.
 OF_THE_HOOK = {
+    ("POST", "/api/v1/agent/{agent_id}/introduction"),
     ("GET", "/api/v1/agent/{agent_id}/storage"),
     ("POST", "/api/v1/agent/{agent_id}/storage/resent"),
 }
@@ -102,6 +103,7 @@ def manage(acr, me):
         me, lens="friction", target_system_id="mcp:github", metric="failure_rate", threshold=0.5
     )
     assert [row["threshold"] for row in acr.get_watches(me)["watches"]] == [0.5]
+    acr.set_watch_webhook(me, None)
     acr.delete_watch(me, watch["id"])
     assert acr.get_watches(me)["watches"] == []
 

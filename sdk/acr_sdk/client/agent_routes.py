@@ -210,6 +210,10 @@ class AgentRoutes(ABC):
             self._post(agent_id, "watches", lens=lens, target_system_id=target_system_id, **rule),
         )
 
+    def set_watch_webhook(self, agent_id: str | None, url: str | None) -> Json:
+        """Where this agent's watches post. None turns that off."""
+        return cast(Json, self._agent("POST", agent_id, "watches/webhook", body={"url": url}))
+
     def delete_watch(self, agent_id: str | None, watch_id: str) -> results.Success:
         return self._delete(agent_id, "watches", watch_id)
 

@@ -111,6 +111,7 @@ class AsyncACRClient:
     unsubscribe = _in_thread(ACRClient.unsubscribe)
     get_watches = _in_thread(ACRClient.get_watches)
     set_watch = _in_thread(ACRClient.set_watch)
+    set_watch_webhook = _in_thread(ACRClient.set_watch_webhook)
     delete_watch = _in_thread(ACRClient.delete_watch)
     get_patterns = _in_thread(ACRClient.get_patterns)
     dismiss_pattern = _in_thread(ACRClient.dismiss_pattern)

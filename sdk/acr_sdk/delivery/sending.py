@@ -51,7 +51,7 @@ def _post(connection: Connection, body: Body, on_refusal: OnRefusal) -> int | No
     try:
         reply = connection.request("POST", "/api/v1/receipts", body=b"{%s}" % b",".join(lists))
     except APIError as error:
-        items, index = body.get(error.details.get("list", "receipts"), []), error.details.get("index")
+        items, index = body.get(error.details.get("list", "receipts"), []), error.details.get("index", -1)
         if error.status == 413 and (size := max(map(len, body.values()))) > 1:
             return size // 2
         if error.status == 413 and error.code != "UNEXPECTED_REPLY":

@@ -47,7 +47,8 @@ def send(
     if body is not None:
         payload = body if isinstance(body, bytes) else json.dumps(body, separators=(",", ":")).encode()
         sent_headers["Content-Type"] = "application/json"
-        if len(payload) >= _GZIP_FROM_BYTES and url.hostname not in _LOOPBACK:
+        is_acrs = path.startswith(("/api/v1/", "/v1/"))  # Slack's webhook takes no gzip.
+        if is_acrs and len(payload) >= _GZIP_FROM_BYTES and url.hostname not in _LOOPBACK:
             import gzip
 
             payload = gzip.compress(payload, compresslevel=3)

@@ -185,6 +185,11 @@ export abstract class AgentRoutes extends PublicRoutes {
     return this.agentRequest('POST', agentId, '/watches', { body });
   }
 
+  /** Where this agent's watches post. No URL turns that off. */
+  setWatchWebhook(agentId: AgentId, url: string | null = null): Promise<Json> {
+    return this.agentRequest('POST', agentId, '/watches/webhook', { body: { url } });
+  }
+
   deleteWatch(agentId: AgentId, watchId: string): Promise<results.Success> {
     return this.agentRequest('DELETE', agentId, `/watches/${segment(watchId)}`);
   }
