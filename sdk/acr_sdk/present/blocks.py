@@ -26,6 +26,8 @@ class Figure:
     _: KW_ONLY
     kind: Kind = "text"
     is_bound: bool = False
+    # Its evidence.
+    link: Ref | None = None
     # For programs: the value's name, and the figures that its words hold.
     key: str = ""
     data: Mapping[str, Any] = field(default_factory=dict)

@@ -27,6 +27,8 @@ class Ref(NamedTuple):
 
     page: str
     query: Mapping[str, str | None] = {}
+    # A table's name or, in a session, a call's receipt id.
+    anchor: str = ""
 
 
 @dataclass(frozen=True)

@@ -37,6 +37,29 @@ def to_session(row: Row) -> Ref | None:
     return Ref("session", {"session": row["session_id"]}) if row["session_id"] else None
 
 
+def to_call(row: Row) -> Ref | None:
+    """The call, selected in its session's timeline."""
+    return (session := to_session(row)) and session._replace(anchor=row["receipt_id"])
+
+
+def to_calls(row: Row, **only: str | None) -> Ref:
+    """The calls that a row counts: those of its target, operation, session or day."""
+    named = {
+        "target": row.get("target") or row.get("target_system_id"),
+        "operation": row.get("operation"),
+        "session": row.get("session_id"),
+    }
+    return Ref("receipts", {name: value for name, value in named.items() if value} | _on_day(row) | only)
+
+
+def to_failures(row: Row) -> Ref:
+    return to_calls(row, failed="true")
+
+
+def _on_day(row: Row) -> dict[str, str | None]:
+    return {"scope": None, "since": row["day"], "until": row["day"]} if "day" in row else {}
+
+
 def quiet(_: Row) -> Tone:
     return "quiet"
 
@@ -52,6 +75,8 @@ DAY = Column("Day", "day")
 CALLS = Column("Calls", "interaction_count", "number")
 AGENTS = Column("Agents", "agent_count", "number", UNDER_FLOOR)
 FAILED = Column("Failed", "failure_count", "number", tone=lambda r: "bad" if r["failure_count"] else "quiet")
+# For rows that `to_calls` can tell apart.
+CALLS_LINKED, FAILED_LINKED = replace(CALLS, link=to_calls), replace(FAILED, link=to_failures)
 FAILURE_RATE = Column("Failure rate", "failure_rate", "percent", NO_OUTCOME)
 # Calls that overlap share the overlap, so these times add up.
 TOOL_TIME = Column("Tool time", "wall_ms", "duration", NO_TIMING, "is_upper_bound")
@@ -64,8 +89,8 @@ SEVERITY = Column("Severity", "severity", "badge", tone=lambda row: _SEVERITIES[
 TIMINGS = [
     TOOL_TIME,
     Column("Share", "proportion_of_total", "share", NO_TIMING, "is_upper_bound", is_minor=True),
-    CALLS,
-    FAILED,
+    CALLS_LINKED,
+    FAILED_LINKED,
     Column("Median", "median_ms", "duration", NO_TIMING, "percentiles_are_upper_bounds"),
     Column("p95", "p95_ms", "duration", NO_TIMING, "percentiles_are_upper_bounds", is_minor=True),
 ]
@@ -93,14 +118,14 @@ def count(label: str, value: float | None, key: str, note: str = "", why: str = 
 
 
 def tool_calls(calls: int, note: str = "") -> Figure:
-    return count("Tool calls", calls, "total_interactions", note)
+    return replace(count("Tool calls", calls, "total_interactions", note), link=to_calls({}))
 
 
 def visible_failures(failures: int, rate: float | None, hidden: int = 0) -> Figure:
     note = NO_OUTCOME if rate is None else f"{percent(rate)} of completed calls"
     note += f"; {counted(hidden, 'outcome')} hidden by a pipe" if hidden else ""
     figure = count("Visible failures", failures, "total_failures", note)
-    return replace(figure, tone="bad" if failures else "", data={"failure_rate": rate})
+    return replace(figure, tone="bad" if failures else "", link=to_failures({}), data={"failure_rate": rate})
 
 
 def gap_note(is_upper_bound: bool) -> str:
@@ -113,6 +138,13 @@ def named(target: str, operation: str | None) -> str:
 
 def when(moment: str | None, body: Report) -> str:
     return local_time(moment, ZoneInfo(body["timezone"])) if moment else ""
+
+
+def started(body: Report) -> Column:
+    """When a call began. The clock alone is enough only while all are of one day."""
+    ends = (body["period_start"] or 0, body["period_end"])
+    days = {local_moment(end, ZoneInfo(body["timezone"])).date() for end in ends}
+    return Column("Started", "started_at", "clock" if len(days) == 1 else "instant", link=to_call)
 
 
 def every_day(rows: Sequence[Row], *reaching: date) -> list[Row]:
@@ -142,7 +174,7 @@ def over_days(table: Table, series: dict[str, str], *, as_lines: bool = False) -
 def calls_by_day(days: Sequence[Row], title: str = "Calls by day", time: Column = TOOL_TIME) -> Chart:
     table = Table(
         "days",
-        [DAY, CALLS, FAILED, replace(time, why="")],
+        [DAY, CALLS_LINKED, FAILED_LINKED, replace(time, why="")],
         days,
         title=title,
         width=5,

@@ -10,9 +10,9 @@ from acr_sdk.present.tables import Column, Row, Table
 TITLE = "Failures"
 _CODES_SHOWN = 3
 _COLUMNS = [
-    words.TREE,
-    replace(words.FAILED, key="total_count", tone=None),
-    words.CALLS,
+    replace(words.TREE, link=words.to_failures),
+    replace(words.FAILED_LINKED, key="total_count", tone=None),
+    words.CALLS_LINKED,
     replace(words.FAILURE_RATE, kind="share"),
     Column("Time lost", "wall_ms", "duration", bound="is_upper_bound"),
     Column("Commonest codes", "error_codes"),

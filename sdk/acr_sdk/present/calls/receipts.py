@@ -10,7 +10,7 @@ from acr_sdk.present.tables import Column, Table
 
 TITLE = "Receipts"
 _COLUMNS = [
-    Column("Started", "started_at", "instant"),
+    Column("Started", "started_at", "instant", link=words.to_call),
     words.TARGET,
     words.OPERATION,
     words.STATUS,
@@ -19,7 +19,7 @@ _COLUMNS = [
     Column("Gap", "gap_ms", "duration", bound=True),
     Column("On you", "waiting_on_you_ms", "duration", is_minor=True),
     Column("Anomaly", "anomaly", "badge", tone=lambda _: "bad"),
-    Column("Session", "session_id", link=words.to_session, is_minor=True),
+    Column("Session", "session_id", is_minor=True, is_to_copy=True),
     Column("Receipt", "receipt_id", tone=words.quiet),
 ]
 
