@@ -12,7 +12,7 @@ from fastapi import FastAPI
 
 from acr_api import routes
 from acr_cli.main import build_parser, command_names
-from acr_pipelines.jobs import STEPS
+from acr_pipelines.steps import STEPS
 from acr_sdk import ACRClient
 from acr_sdk import settings as client
 from acr_sdk.contracts.receipts import Details, TurnDetails
@@ -61,7 +61,11 @@ def data_dictionary() -> Iterator[str]:
             (
                 f"`{table.name}`",
                 table.description + (" Public." if table.is_public else ""),
-                "daily" if step.every_minutes == DAILY else f"{step.every_minutes} min",
+                "by day"
+                if step.is_daily
+                else "daily"
+                if step.every_minutes == DAILY
+                else f"{step.every_minutes} min",
                 " ".join(table.checks.values()),
             )
             for step, table in tables

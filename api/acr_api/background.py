@@ -4,13 +4,16 @@ import logging
 import subprocess
 import sys
 import time
+from pathlib import Path
+
+from filelock import FileLock, Timeout
 
 from acr_api.context import Server
 from acr_sdk.delivery.local_server import spawn_detached
 from acr_sdk.errors import ACRError
 from acr_warehouse.recovery.catalog_file import CatalogWatch
 from acr_warehouse.settings import env
-from acr_warehouse.steps.health import due_steps
+from acr_warehouse.steps.planning import DAEMON_LOCK, due_steps
 
 logger = logging.getLogger("acr")
 _TICK_SECONDS = 1
@@ -47,10 +50,18 @@ def watch_catalog(server: Server) -> None:
         time.sleep(_TICK_SECONDS)
 
 
+def _has_daemon(home: Path) -> bool:
+    try:
+        with FileLock(home / DAEMON_LOCK, timeout=0):
+            return False
+    except Timeout:
+        return True
+
+
 def _run_what_is_due(server: Server) -> bool:
     home = server.warehouse.settings.home
     try:
-        if not due_steps(server.warehouse):
+        if _has_daemon(home) or not due_steps(server.warehouse):
             return True
         # A child process, so that the server never imports Dagster, and gives its memory back.
         command = [sys.executable, "-P", "-m", "acr_cli", "pipeline", "run", "--due"]

@@ -1,1 +1,1 @@
-"""The pipeline in Dagster: assets, checks, jobs and schedules over the warehouse's steps."""
+"""The pipeline in Dagster: assets, checks, jobs and a sensor over the warehouse's steps."""

@@ -1,42 +1,33 @@
-"""What Dagster loads: every asset, the jobs over them, and their schedules."""
+"""What Dagster loads: every asset, the jobs, and the sensor that launches them."""
 
 import warnings
 
 import dagster as dg
 
-from acr_pipelines.assets import assets_of
-from acr_pipelines.history import killed_runs, run_history
-from acr_pipelines.jobs import STEPS, build_jobs, build_schedules
-from acr_pipelines.resources import warehouse_resource
+from acr_pipelines.defs import archive, housekeeping, sensor, tables
+from acr_pipelines.defs.resources import no_values, warehouse_resource
 from acr_warehouse.settings import env
 
 
-def build_definitions(*, is_distributed: bool = False) -> dg.Definitions:
+def build_definitions(*, is_distributed: bool = False, has_lineage: bool = False) -> dg.Definitions:
     """Distributed, Celery's workers do the work; otherwise the run's own process does."""
     # Backfill policies are marked beta, which every command would otherwise print.
     warnings.filterwarnings("ignore", category=dg.BetaWarning)
-    parts = env.pipeline_parts if is_distributed else 1
+    assets = tables.assets(env.pipeline_parts if is_distributed else 1)
+    if has_lineage:
+        # Only the UI shows it, so a command does not wait for the SQL to be parsed.
+        from acr_pipelines.defs.lineage import with_column_lineage
+
+        assets = [*dg.map_asset_specs(with_column_lineage, assets)]
+    pipeline, backfill = tables.jobs()
+    chores = housekeeping.job()
     return dg.Definitions(
-        assets=[*(assets_of(step, parts) for step in STEPS), run_history],
-        jobs=build_jobs(),
-        schedules=build_schedules(),
-        sensors=[killed_runs],
+        assets=assets,
+        jobs=[pipeline, backfill, archive.archive, archive.archive_preview, chores],
+        sensors=[sensor.due_work([pipeline, archive.archive, chores])],
         resources={"warehouse": warehouse_resource, "io_manager": no_values},
         executor=_celery() if is_distributed else dg.in_process_executor,
     )
-
-
-class _NoValues(dg.IOManager):
-    def handle_output(self, context: dg.OutputContext, obj: object) -> None:
-        pass
-
-    def load_input(self, context: dg.InputContext) -> None:
-        pass
-
-
-@dg.io_manager(description="Steps meet in the lake and pass no values, so workers need no shared disk.")
-def no_values() -> dg.IOManager:
-    return _NoValues()
 
 
 def _celery() -> dg.ExecutorDefinition:
@@ -50,4 +41,4 @@ def _celery() -> dg.ExecutorDefinition:
 
 @dg.definitions
 def defs() -> dg.Definitions:
-    return build_definitions(is_distributed=bool(env.celery_broker_url))
+    return build_definitions(is_distributed=bool(env.celery_broker_url), has_lineage=True)

@@ -1,6 +1,9 @@
 """Where Dagster keeps its runs, for the commands that start it."""
 
 import os
+import sqlite3
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock
@@ -16,21 +19,6 @@ telemetry:
   enabled: false
 nux:
   enabled: false
-run_storage:
-  module: dagster._core.storage.runs
-  class: SqliteRunStorage
-  config:
-    base_dir: {env: DAGSTER_HOME}
-schedule_storage:
-  module: dagster._core.storage.schedules
-  class: SqliteScheduleStorage
-  config:
-    base_dir: {env: DAGSTER_HOME}
-event_log_storage:
-  module: acr_pipelines.event_log
-  class: EventLog
-  config:
-    base_dir: {env: DAGSTER_HOME}
 compute_logs:
   module: dagster._core.storage.noop_compute_log_manager
   class: NoOpComputeLogManager
@@ -38,9 +26,14 @@ concurrency:
   runs:
     max_concurrent_runs: 1
 retention:
-  schedule:
-    purge_after_days: 7
+  sensor:
+    purge_after_days:
+      skipped: 1
+      failure: 7
+      success: 7
 """
+# Dagster's default storage has a log for each run here, and one of all assets.
+_LOGS, _INDEX = "dagster/history/runs", "index"
 
 
 def use_dagster_home(settings: Settings) -> Path:
@@ -51,11 +44,39 @@ def use_dagster_home(settings: Settings) -> Path:
     folder = settings.home / "dagster"
     with FileLock(settings.home / "dagster.lock"):
         # These are only records of runs, and must not stop the next one.
-        if not all(map(is_whole_database, folder.glob("*.db"))):
+        shared = [*folder.glob("*/*.db"), *(settings.home / _LOGS).glob(f"{_INDEX}.db")]
+        if not all(map(is_whole_database, shared)):
             folder.rename(folder.with_name(f"damaged-dagster-{now_ms()}"))
+        # Where 0.1.0 kept its records, through a class that is gone.
+        for path in folder.glob("*.db*"):
+            path.unlink()
     folder.mkdir(exist_ok=True)
     config = folder / "dagster.yaml"
     if not config.exists() or config.read_bytes() != _EMBEDDED_CONFIG:
         write_atomically(config, _EMBEDDED_CONFIG)
     os.environ["DAGSTER_HOME"] = str(folder)
     return folder
+
+
+@contextmanager
+def logs_held_open(settings: Settings, run_id: str = _INDEX) -> Iterator[None]:
+    """Dagster connects anew for each event, and SQLite rewrites a file whenever its last reader leaves."""
+    with ExitStack() as held:
+        for name in {_INDEX, run_id}:
+            with suppress(sqlite3.Error):
+                held.enter_context(_log(settings, name)).execute("pragma schema_version").fetchall()
+        yield
+
+
+def delete_leftovers(settings: Settings, run_ids: Sequence[str]) -> None:
+    """Of a deleted run, Dagster leaves an empty file and its checks' results, and has no way to drop them."""
+    for run_id in run_ids:
+        for path in (settings.home / _LOGS).glob(f"{run_id}.db*"):
+            path.unlink(missing_ok=True)
+    with suppress(sqlite3.Error), _log(settings, _INDEX) as index, index:
+        index.executemany("delete from asset_check_executions where run_id = ?", zip(run_ids))
+
+
+def _log(settings: Settings, name: str) -> closing[sqlite3.Connection]:
+    path = (settings.home / _LOGS / f"{name}.db").absolute()
+    return closing(sqlite3.connect(f"{path.as_uri()}?mode=rw", uri=True, check_same_thread=False))

@@ -1,72 +1,118 @@
-"""Runs a job in this process, recorded like any run from the UI."""
+"""Runs jobs in this process, recorded like any run from the UI."""
 
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import date
+from typing import cast
+from uuid import uuid4
 
 import dagster as dg
-from filelock import FileLock, Timeout
+from filelock import FileLock
 
 from acr_pipelines.definitions import build_definitions
-from acr_pipelines.history import fail_killed_runs
-from acr_pipelines.instance import use_dagster_home
-from acr_pipelines.jobs import QUIET, incremental_tags
+from acr_pipelines.defs import archive
+from acr_pipelines.defs.days import ranges, update_partitions
+from acr_pipelines.defs.history import fail_killed_runs, forget_former_assets
+from acr_pipelines.defs.resources import RUN_LEASES
+from acr_pipelines.defs.sensor import LAUNCHING, NAME, next_runs
+from acr_pipelines.defs.tables import BACKFILL, PIPELINE, asset_steps, keys_of
+from acr_pipelines.defs.work import QUIET
+from acr_pipelines.instance import logs_held_open, use_dagster_home
 from acr_sdk.errors import ACRError
-from acr_warehouse.settings import Settings
+from acr_warehouse.catalog.files import LANDING
+from acr_warehouse.catalog.jobs.leases import lease
+from acr_warehouse.clock import now_ms
+from acr_warehouse.steps.planning import Round
+from acr_warehouse.storage.warehouse import Warehouse
 
 
 @dataclass(frozen=True)
 class Built:
     table: str
     rows_written: int
-    # None for what is not a table in the lake, or is empty.
+    # None for what is not a table in the lake.
     rows: int | None
 
 
-def launch(
-    settings: Settings,
-    job_name: str,
-    *,
-    only: Sequence[dg.AssetKey] | None = None,
-    days: tuple[date, date] | None = None,
-) -> list[Built]:
-    """Raises an ACRError that names each step that failed. The others' work stands."""
-    use_dagster_home(settings)
-    job = build_definitions().resolve_job_def(job_name)
-    tags = incremental_tags() if job.partitions_def else {}
-    if days:
-        tags = {
-            "dagster/asset_partition_range_start": str(days[0]),
-            "dagster/asset_partition_range_end": str(days[1]),
-        }
-    # Two processes that create Dagster's SQLite files at once can corrupt them.
-    with FileLock(settings.home / "pipeline.lock"), dg.DagsterInstance.get() as instance:
-        fail_killed_runs(instance)
-        result = job.execute_in_process(
-            QUIET, instance=instance, raise_on_error=False, asset_selection=only, tags=tags
+class Launcher:
+    def __init__(self, instance: dg.DagsterInstance, warehouse: Warehouse) -> None:
+        self.instance, self.warehouse = instance, warehouse
+        self.built: dict[str, Built] = {}
+        self.failures: list[str] = []
+        self.run_count = 0
+        self._definitions = build_definitions()
+
+    def run_round(self, *, is_forced: bool) -> None:
+        """Does what the sensor asks for, until it asks for nothing."""
+        round_ = Round(now_ms(), is_forced)
+        while requests := next_runs(self.instance, self.warehouse, round_):
+            for request in requests:
+                self._execute(request, {} if is_forced else {"dagster/sensor_name": NAME})
+
+    def backfill(self, since: date, until: date, tables: Sequence[str] = ()) -> list[date]:
+        """Builds again, in one run, the days in that range that have data. Returns them."""
+        daily = [key.to_user_string() for key in keys_of(step for step in asset_steps() if step.is_daily)]
+        if unknown := [name for name in tables if name not in daily]:
+            raise ACRError(f"{unknown[0]!r} is not built by day. These are: {', '.join(daily)}.")
+        landed = self.warehouse.live_files(LANDING)
+        if not tables and any(file.day <= until and (file.last_day or file.day) >= since for file in landed):
+            staging = keys_of(step for step in asset_steps() if LANDING in step.after)
+            self._execute(dg.RunRequest(job_name=PIPELINE, asset_selection=staging))
+        partitions = update_partitions(self.instance, self.warehouse)
+        days = [day for day in map(date.fromisoformat, partitions) if since <= day <= until]
+        keys = [*map(dg.AssetKey, tables)]
+        for tags in ranges(days, partitions):
+            self._execute(dg.RunRequest(job_name=BACKFILL, asset_selection=keys or None, tags=tags))
+        return days
+
+    def archive(self) -> None:
+        self._execute(dg.RunRequest(job_name=archive.JOB))
+
+    def _execute(self, request: dg.RunRequest, tags: dict[str, str] | None = None) -> None:
+        job, run_id = self._definitions.resolve_job_def(request.job_name or PIPELINE), str(uuid4())
+        # Held from before the run is recorded, so that a kill at any moment is noticed.
+        with lease(self.warehouse.catalog, f"{RUN_LEASES}{run_id}/launch"):
+            result = job.execute_in_process(
+                QUIET,
+                instance=self.instance,
+                raise_on_error=False,
+                asset_selection=request.asset_selection,
+                run_id=run_id,
+                tags={**request.tags, **(tags or {})},
+            )
+        self.run_count += 1
+        if not result.success:
+            self.failures += _failures(result) or ["A run failed. `acr pipeline ui` shows its log."]
+        done = (
+            event.step_materialization_data.materialization
+            for event in result.get_asset_materialization_events()
         )
-    if not result.success:
-        raise ACRError("\n".join(_failures(result)) or "The run failed. `acr pipeline ui` shows its log.")
-    built = {}
-    for event in result.get_asset_materialization_events():
-        done = event.step_materialization_data.materialization
-        facts = {name: entry.value for name, entry in done.metadata.items()}
-        if "rows_written" in facts:
-            name = done.asset_key.to_user_string()
-            built[name] = Built(name, facts["rows_written"], facts.get("dagster/row_count"))  # type: ignore[arg-type]
-    return list(built.values())
+        # Each day of a range repeats the run's totals.
+        for name, facts in {each.asset_key.to_user_string(): each.metadata for each in done}.items():
+            if "rows_written" in facts:
+                before = self.built[name].rows_written if name in self.built else 0
+                rows = cast(int, facts["dagster/row_count"].value) if "dagster/row_count" in facts else None
+                self.built[name] = Built(name, before + cast(int, facts["rows_written"].value), rows)
 
 
-def close_killed_runs(settings: Settings) -> None:
+@contextmanager
+def launching(warehouse: Warehouse) -> Iterator[Launcher]:
+    """Raises at its end an ACRError that names each step that failed. The others' work stands."""
+    settings = warehouse.settings
     use_dagster_home(settings)
-    # A run that holds the lock has just done this.
     with (
-        suppress(Timeout),
-        FileLock(settings.home / "pipeline.lock", timeout=0),
+        # Two processes that create Dagster's SQLite files at once can corrupt them.
+        FileLock(settings.home / "pipeline.lock"),
+        lease(warehouse.catalog, LAUNCHING),
         dg.DagsterInstance.get() as instance,
+        logs_held_open(settings),
     ):
-        fail_killed_runs(instance)
+        fail_killed_runs(instance, warehouse)
+        forget_former_assets(instance)
+        yield (launcher := Launcher(instance, warehouse))
+    if launcher.failures:
+        raise ACRError("\n".join(dict.fromkeys(launcher.failures)))
 
 
 def _failures(result: dg.ExecuteInProcessResult) -> list[str]:

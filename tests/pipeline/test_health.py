@@ -1,6 +1,7 @@
 from prometheus_client.parser import text_string_to_metric_families
 
-from acr_warehouse.steps.health import due_steps, pipeline_health
+from acr_warehouse.steps.health import pipeline_health
+from acr_warehouse.steps.planning import due_steps
 from acr_warehouse.steps.registry import STEPS
 from acr_warehouse.steps.running import beat
 from tests.support.receipts import DAY, MINUTE, at_utc, now, receipt

@@ -56,15 +56,16 @@ def test_neither_a_killed_run_nor_damaged_records_of_runs_hold_up_the_next(serve
     def statuses():
         with (
             suppress(sqlite3.Error),
-            closing(sqlite3.connect(f"file:{home}/dagster/runs.db?mode=ro", uri=True)) as runs,
+            closing(sqlite3.connect(f"file:{home}/dagster/history/runs.db?mode=ro", uri=True)) as runs,
         ):
             return [status for (status,) in runs.execute("select status from runs order by id")]
 
     agent.send(*calls("a", 1, now() - HOUR))
-    (home / "dagster").mkdir()
-    (home / "dagster" / "runs.db").write_bytes(b"no database" * 100)
+    (home / "dagster/history").mkdir(parents=True)
+    (home / "dagster/history/runs.db").write_bytes(b"no database" * 100)
     with subprocess.Popen([SCRIPTS / "acr", "pipeline", "run"]) as run:
         wait_until(lambda: statuses() == ["STARTED"])
         run.kill()
     acr("pipeline", "backfill")
-    assert statuses() == ["FAILURE", "SUCCESS"]
+    # Staging is a run of its own, if the kill came before it was done.
+    assert statuses() in (["FAILURE", "SUCCESS"], ["FAILURE", "SUCCESS", "SUCCESS"])

@@ -1,70 +1,19 @@
-"""Which steps are due, and whether the pipeline is alive. A quiet network is not a dead pipeline."""
+"""Whether the pipeline is alive. A quiet network is not a dead pipeline."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import sqlalchemy as sa
 
 from acr_warehouse.catalog.agents import DELETED, agents
-from acr_warehouse.catalog.files import RECEIPTS, files
-from acr_warehouse.catalog.jobs.erasures import erasures
 from acr_warehouse.catalog.jobs.heartbeats import Heartbeat, read_heartbeats
-from acr_warehouse.catalog.jobs.marks import REPAIRED_AT, read_marks
 from acr_warehouse.catalog.losses import HAS_OPEN_GAP, set_aside
-from acr_warehouse.catalog.members import votes_changed_since
-from acr_warehouse.clock import HOUR_MS, MINUTE_MS, iso, now_ms
-from acr_warehouse.steps.network import POPULATION
+from acr_warehouse.clock import MINUTE_MS, iso, now_ms
 from acr_warehouse.steps.registry import STEPS
-from acr_warehouse.storage.step import DAILY, Step
 from acr_warehouse.storage.warehouse import Warehouse
 
-_SMALL_LAKE_ROWS = 200_000
 _SLACK_MS = 15 * MINUTE_MS
 # A job's status, worst first, with what it makes of the whole.
 _OVERALL = {"down": "down", "failed": "degraded", "stale": "stale", "pending": "pending", "ok": "ok"}
-
-
-def due_steps(warehouse: Warehouse, steps: Sequence[Step] = STEPS, now: int | None = None) -> list[Step]:
-    """Those that have not succeeded in their present interval, or since a repair."""
-    now = now or now_ms()
-    with warehouse.catalog.read() as connection:
-        beats = read_heartbeats(connection)
-        repaired_at = read_marks(connection).get(REPAIRED_AT, 0)
-
-    early = early_steps(warehouse)
-
-    def is_due(step: Step) -> bool:
-        beat, interval = beats.get(step.name), (15 if step in early else step.every_minutes) * MINUTE_MS
-        if not step.is_enabled():
-            return True
-        succeeded_at = (beat.succeeded_at_ms if beat else None) or 0
-        return succeeded_at // interval != now // interval or succeeded_at < repaired_at <= now
-
-    return [step for step in scheduled_steps(warehouse, steps) if is_due(step)]
-
-
-def scheduled_steps(warehouse: Warehouse, steps: Sequence[Step]) -> list[Step]:
-    """Those that are on. One that was turned off runs once more, which only takes back its heartbeat."""
-    with warehouse.catalog.read() as connection:
-        beats = read_heartbeats(connection)
-    return [step for step in steps if step.is_enabled() or step.name in beats]
-
-
-def early_steps(warehouse: Warehouse) -> list[Step]:
-    """The daily steps over the population, when they should not wait for tomorrow.
-
-    That is while the lake is small, so that a new network has baselines at once, while an agent
-    is being erased or evicted, so that it leaves them, and after a repair, which may have taken their files.
-    """
-    is_stored = sa.and_(files.c.dataset == RECEIPTS, files.c.retired_at_ms.is_(None))
-    with warehouse.catalog.read() as connection:
-        rows = connection.scalar(sa.select(sa.func.sum(files.c.row_count)).where(is_stored)) or 0
-        is_erasing = connection.execute(erasures.select().limit(1)).first() is not None
-        is_erasing = is_erasing or votes_changed_since(connection, now_ms() - HOUR_MS)
-        beats, repaired_at = read_heartbeats(connection), read_marks(connection).get(REPAIRED_AT, 0)
-    daily = [step for step in STEPS if step.group == POPULATION and step.every_minutes == DAILY]
-    is_repaired = any(beats[s.name].ran_at_ms < repaired_at <= now_ms() for s in daily if s.name in beats)
-    return daily if is_erasing or is_repaired or rows < _SMALL_LAKE_ROWS else []
 
 
 def pipeline_health(warehouse: Warehouse, now: int | None = None) -> dict[str, Any]:

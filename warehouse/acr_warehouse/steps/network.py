@@ -1,10 +1,9 @@
 """The pipeline's steps that look across agents."""
 
 from collections.abc import Callable
-from functools import partial
 
+from acr_sdk.contracts.watches import METRICS
 from acr_warehouse.alerts import behaviour, watching
-from acr_warehouse.catalog.alerts.watches import METRICS
 from acr_warehouse.catalog.files import DAILY_SUMMARIES, RECEIPTS
 from acr_warehouse.lenses.registry import LENSES
 from acr_warehouse.network import copies, per_agent, population, schemas
@@ -27,9 +26,16 @@ def _lake_step(
     """A step that replaces its tables whole. It has the name of the first."""
 
     def build(run: Run) -> Outcome:
-        return rebuild(run.warehouse, tables, partial(compute, run), run.shard if is_sharded else None)
+        def selected() -> Computed:
+            rows_read, frames = compute(run)
+            return rows_read, [f for table, f in zip(tables, frames, strict=True) if run.writes(table.name)]
 
-    return Step(tables[0].name, POPULATION, tables, build, after, every_minutes, is_sharded)
+        written = [table for table in tables if run.writes(table.name)]
+        return rebuild(run.warehouse, written, selected, run.shard if is_sharded else None)
+
+    return Step(
+        tables[0].name, POPULATION, tables, build, after, every_minutes, is_sharded, is_divisible=True
+    )
 
 
 STEPS: tuple[Step, ...] = (
@@ -96,7 +102,9 @@ STEPS: tuple[Step, ...] = (
         group=_SIGNALS,
         tables=(Table("watches", "In the catalog: one row for each watch, with its latest value."),),
         build=watching.evaluate_watches,
-        after=tuple(lens.table for lens in LENSES.values() if lens.name in METRICS),
+        after=tuple(
+            lens.table for lens in LENSES.values() if lens.name in {m.lens for m in METRICS.values()}
+        ),
         every_minutes=30,
     ),
     Step(
@@ -109,15 +117,6 @@ STEPS: tuple[Step, ...] = (
         is_sharded=True,
     ),
     Step(
-        name="expired_notifications",
-        group=_SIGNALS,
-        tables=(Table("expired_notifications", f"Notifications deleted after {notify.KEPT_DAYS} days."),),
-        build=notify.forget_old,
-        after=("notifications",),
-        every_minutes=DAILY,
-        is_final=True,
-    ),
-    Step(
         name="webhook_deliveries",
         group=_SIGNALS,
         tables=(Table("webhook_deliveries", "In the catalog: one row for each message to ACR_WEBHOOK_URL."),),
@@ -125,4 +124,5 @@ STEPS: tuple[Step, ...] = (
         after=("notifications",),
         is_enabled=webhook.is_configured,
     ),
+    Step("expired_notifications", _SIGNALS, (), notify.forget_old, every_minutes=DAILY, is_final=True),
 )

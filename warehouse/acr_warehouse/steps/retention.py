@@ -9,7 +9,6 @@ from acr_warehouse.catalog.files import (
     DAILY_SESSIONS,
     DAILY_SUMMARIES,
     RECEIPTS,
-    STAGED,
 )
 from acr_warehouse.catalog.jobs.erasures import erasures
 from acr_warehouse.catalog.snapshots import purge_snapshots
@@ -21,18 +20,22 @@ from acr_warehouse.rollups import schemas
 from acr_warehouse.storage import checks
 from acr_warehouse.storage.publish import Outcome
 from acr_warehouse.storage.step import DAILY, Run, Step, Table
+from acr_warehouse.storage.warehouse import Warehouse
 
 _COUNTS_EVERY_CALL = {checks.ROWS: "`call_count` rises by exactly the receipts that are folded."}
-_SWEPT = "swept_files"
+
+
+def _is_erasing(warehouse: Warehouse) -> bool:
+    with warehouse.catalog.read() as connection:
+        return connection.execute(erasures.select().limit(1)).first() is not None
+
 
 ERASE = Step(
     name="erasures",
     group="housekeeping",
-    tables=(
-        Table("erasures", "In the catalog: one row for each deleted agent whose rows are being erased."),
-    ),
+    tables=(),
     build=lambda run: erase.erase_deleted(run.warehouse, run.now),
-    after=(STAGED,),
+    has_work=_is_erasing,
     is_final=True,
 )
 
@@ -69,12 +72,7 @@ ARCHIVE = Step(
 EXPIRE = Step(
     name="expiry",
     group="retention",
-    tables=(
-        Table(
-            erase.AGENTS,
-            f"In the catalog: one row for each agent; expired after {erase.IDLE_DAYS} idle days.",
-        ),
-    ),
+    tables=(),
     build=lambda run: erase.expire_idle(run.warehouse, run.now),
     every_minutes=DAILY,
     is_final=True,
@@ -84,21 +82,18 @@ EXPIRE = Step(
 def _sweep(run: Run) -> Outcome:
     # A retired file may be the last copy of rows whose live file is lost.
     reconcile(run.warehouse)
-    with run.warehouse.catalog.read() as connection:
-        is_erasing = connection.execute(erasures.select().limit(1)).first() is not None
+    is_erasing = _is_erasing(run.warehouse)
     # A deletion that somebody asked for does not wait until the clock is believed.
     deleted = sweep.sweep_retired(run.warehouse, max(run.now, now_ms()) if is_erasing else run.now)
     with run.warehouse.catalog.write() as connection:
         purge_snapshots(connection, run.now)
-    return Outcome(rows_written=Counter({_SWEPT: deleted}))
+    return Outcome(rows_written=Counter({"swept_files": deleted}))
 
 
 SWEEP = Step(
     name="sweep",
     group="housekeeping",
-    tables=(
-        Table(_SWEPT, "No table: counts the replaced files that were deleted after their grace period."),
-    ),
+    tables=(),
     build=_sweep,
     is_final=True,
 )

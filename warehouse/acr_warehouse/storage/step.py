@@ -78,9 +78,14 @@ class Step:
     stale_days: Callable[[Warehouse], Collection[date]] = lambda _: ()
     # For any other: False saves a run that would find nothing to do.
     has_work: Callable[[Warehouse], bool] = lambda _: True
-    # Obeys `Run.writes`. Otherwise its tables can only be selected together.
+    # Obeys `Run.writes`. Otherwise, to select one of its tables builds them all.
     is_divisible: bool = False
 
     @property
     def is_daily(self) -> bool:
         return any(table.is_daily for table in self.tables)
+
+    @property
+    def is_chore(self) -> bool:
+        """Runs in a job and not as an asset, since what it does cannot be done over again."""
+        return self.is_final or not self.tables

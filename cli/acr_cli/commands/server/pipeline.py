@@ -19,9 +19,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         return actions.add_parser(name, help=summary, description=summary)
 
     action("run", "bring every table up to date, now").add_argument(
-        "--due", action="store_true", help="only what the schedules call for, retention included"
+        "--due", action="store_true", help="only what is due, retention included"
     )
-    backfill = action("backfill", "summarise a range of UTC days again")
+    backfill = action("backfill", "build a range of UTC days again")
+    backfill.add_argument("tables", nargs="*", metavar="TABLE", help="default: all that are built by day")
     backfill.add_argument("--since", type=_day, default=date.min, help="first day (default: the oldest)")
     backfill.add_argument("--until", type=_day, default=date.max, help="last day (default: the newest)")
     action("archive", "fold receipts older than ACR_RETENTION_DAYS into daily summaries").add_argument(
@@ -39,7 +40,7 @@ def run(arguments: argparse.Namespace) -> int:
         case "run":
             actions.run(only_due=arguments.due)
         case "backfill":
-            actions.backfill(arguments.since, arguments.until)
+            actions.backfill(arguments.since, arguments.until, arguments.tables)
         case "archive":
             actions.archive(is_dry_run=arguments.dry_run)
         case _:
