@@ -80,9 +80,12 @@ class LakeFile(NamedTuple):
 _COLUMNS = [files.c[name] for name in LakeFile._fields]
 _LIVE = sa.select(*_COLUMNS).where(files.c.retired_at_ms.is_(None))
 _IN_DAYS = sa.and_(files.c.last_day >= sa.bindparam("first"), files.c.first_day <= sa.bindparam("last"))
-_CALL_DATASETS = (STAGED, RECEIPTS, ARCHIVED_SUMMARIES, ARCHIVED_SESSIONS, ARCHIVED_IDS)
 _OF_AGENTS = sa.union_all(
-    _LIVE.where(files.c.dataset.in_(_CALL_DATASETS), files.c.shard == sa.bindparam("shard"), _IN_DAYS),
+    _LIVE.where(
+        files.c.dataset.in_(sa.bindparam("datasets", expanding=True)),
+        files.c.shard == sa.bindparam("shard"),
+        _IN_DAYS,
+    ),
     sa.select(*_COLUMNS).where(
         files.c.name.in_(
             sa.select(landing_agents.c.file_name).where(
@@ -110,10 +113,11 @@ def _live_query(datasets: tuple[str, ...], shard: int | None) -> sa.Executable:
 
 
 def files_of_agents(
-    connection: sa.Connection, agent_ids: Collection[str], shard: int, first: date, last: date
+    connection: sa.Connection, agent_ids: Collection[str], shard: int, first: date, last: date, derived: Collection[str] = ()
 ) -> list[LakeFile]:
     """Every file that may hold these agents' calls of some days. One statement, so no swap splits it."""
     values = {"agent_ids": list(agent_ids), "shard": shard, "first": first, "last": last}
+    values["datasets"] = [*ORIGINAL, *derived]
     return [LakeFile(*row) for row in connection.execute(_OF_AGENTS, values)]
 
 

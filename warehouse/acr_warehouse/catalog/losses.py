@@ -95,11 +95,6 @@ def put_aside(connection: sa.Connection, file: LakeFile, fault: str) -> None:
             if other.day == file.day:
                 connection.execute(files.delete().where(files.c.name == other.name))
                 note_loss(connection, other, INCOMPLETE)
-    elif file.built_from:
-        # What was built with it would make the rest look current.
-        same = (files.c.built_from == file.built_from, files.c.shard == file.shard)
-        retire = files.update().where(*same, files.c.retired_at_ms.is_(None))
-        connection.execute(retire.values(retired_at_ms=now_ms(), slot=None))
 
 
 def note_loss(connection: sa.Connection, file: LakeFile, fault: str, agent_ids: Collection[str] = ()) -> None:

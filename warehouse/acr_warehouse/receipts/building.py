@@ -1,28 +1,32 @@
-"""From landing files to `receipts`: one merged file for each UTC day and agent shard.
+"""From landing files to `receipts`: one merged and classified file for each UTC day and agent shard.
 
 Landing files mix days and agents, and can only be consumed whole. So they are first split into
 staged pieces; after that each shard can be merged on its own, by any worker.
 """
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Mapping
 from datetime import date
+from typing import TypeVar
 
 import polars as pl
 
 from acr_warehouse.catalog.agents import list_agents
-from acr_warehouse.catalog.files import ARCHIVED_IDS, LANDING, RECEIPTS, STAGED, LakeFile
+from acr_warehouse.catalog.files import ARCHIVED_IDS, ARCHIVED_SESSIONS, LANDING, RECEIPTS, STAGED, LakeFile
 from acr_warehouse.catalog.jobs.leases import lease
-from acr_warehouse.clock import DAY_MS
+from acr_warehouse.receipts.columns import ENDED, STARTED, STARTED_DAY, STORED_SCHEMA
+from acr_warehouse.receipts.current import Reader, classified_until, is_classified
 from acr_warehouse.receipts.fields import SCHEMA
-from acr_warehouse.receipts.merge import KEY, MERGED_BY, are_related, ids_in, merge_copies
-from acr_warehouse.rollups.reading import STARTED, filled, near, with_columns_of, without_archived
+from acr_warehouse.receipts.merge import KEY, ids_in
 from acr_warehouse.storage import checks
+from acr_warehouse.storage.columns import filled, with_columns_of
 from acr_warehouse.storage.publish import Draft, Outcome
+from acr_warehouse.storage.step import Run
 from acr_warehouse.storage.warehouse import Warehouse
 
 # What one step holds in memory, at roughly 600 bytes a row.
 BATCH_ROWS = 1_000_000
-DAY = (STARTED // DAY_MS).cast(pl.Int32).cast(pl.Date).alias("day")
+_Item = TypeVar("_Item")
 
 
 def shard_lease(shard: int) -> str:
@@ -38,30 +42,39 @@ def stage_landing(warehouse: Warehouse) -> Outcome:
         # Listed after the files, so that every agent in them is known.
         with warehouse.catalog.read() as connection:
             shards = {agent.agent_id: agent.shard for agent in list_agents(connection)}
-        for batch in _batches(landed):
+        for batch in batches({file: file.row_count for file in landed}):
             outcome.add(_stage(warehouse, batch, shards))
     return outcome
 
 
-def build_receipts(warehouse: Warehouse, shard: int) -> Outcome:
-    """Merges a shard's staged rows into the days that they belong to."""
-    outcome = Outcome()
-    with lease(warehouse.catalog, shard_lease(shard)):
-        staged = warehouse.live_files(STAGED, shard=shard)
-        for day in sorted({file.day for file in staged}):
-            outcome.add(_merge_day(warehouse, shard, day, [file for file in staged if file.day == day]))
+def unmerged_days(warehouse: Warehouse) -> set[date]:
+    return {file.day for file in warehouse.live_files(STAGED, RECEIPTS) if not is_classified(file)}
+
+
+def build_receipts(run: Run) -> Outcome:
+    """Merges a shard's staged rows into their days, and classifies the days that other rules had."""
+    warehouse, outcome = run.warehouse, Outcome()
+    with lease(warehouse.catalog, shard_lease(run.shard)):
+        listed = warehouse.live_files(STAGED, RECEIPTS, shard=run.shard)
+        wanted = {file.day for file in listed if run.wants(file.day, is_stale=not is_classified(file))}
+        sizes: Counter[date] = Counter()
+        for file in listed:
+            sizes[file.day] += file.row_count
+        for days in batches({day: sizes[day] for day in sorted(wanted)}):
+            outcome.add(_merge_days(run, set(days)))
     return outcome
 
 
-def _batches(landed: list[LakeFile]) -> Iterator[list[LakeFile]]:
-    batch: list[LakeFile] = []
+def batches(sizes: Mapping[_Item, int]) -> Iterator[list[_Item]]:
+    """The items in order, as many at a time as fit in memory."""
+    batch: list[_Item] = []
     rows = 0
-    for file in landed:
-        batch.append(file)
-        rows += file.row_count
-        if rows >= BATCH_ROWS:
+    for item, size in sizes.items():
+        if batch and rows + size > BATCH_ROWS:
             yield batch
             batch, rows = [], 0
+        batch.append(item)
+        rows += size
     if batch:
         yield batch
 
@@ -70,14 +83,14 @@ def _stage(warehouse: Warehouse, batch: list[LakeFile], shards: dict[str, int]) 
     draft = Draft(warehouse)
     rows = filled(warehouse.read(batch, SCHEMA)).rechunk()
     shard = pl.col("agent_id").replace_strict(shards, default=None, return_dtype=pl.Int32).alias("shard")
-    pieces = rows.with_columns(DAY, shard).partition_by("day", "shard", as_dict=True, include_key=False)
-    of_deleted_agents = 0
-    for (day, number), piece in pieces.items():
-        if number is None:
-            of_deleted_agents += piece.height
-        else:
-            draft.write(STAGED, piece, shard=number, first_day=day)
+    placed = rows.with_columns(STARTED_DAY, shard)
+    pieces = placed.partition_by("day", "shard", as_dict=True, include_key=False)
+    draft.write_all(
+        STAGED,
+        ((piece, {"shard": n, "first_day": day}) for (day, n), piece in pieces.items() if n is not None),
+    )
     draft.outcome.rows_read = sum(file.row_count for file in batch)
+    of_deleted_agents = placed["shard"].null_count()
     written = warehouse.read(draft.files, SCHEMA, columns=["is_turn"]).height
     draft.check(
         STAGED, checks.ROWS, checks.unequal_counts(draft.outcome.rows_read - of_deleted_agents, written)
@@ -85,36 +98,48 @@ def _stage(warehouse: Warehouse, batch: list[LakeFile], shards: dict[str, int]) 
     return draft.publish(batch)
 
 
-def _merge_day(warehouse: Warehouse, shard: int, day: date, staged: list[LakeFile]) -> Outcome:
-    nearby = near(warehouse.live_files(RECEIPTS, ARCHIVED_IDS, shard=shard), staged)
-    archived_ids = [file for file in nearby if file.dataset == ARCHIVED_IDS]
-    arrived = without_archived(warehouse, warehouse.read(staged, SCHEMA), archived_ids)
-    days = [file for file in nearby if file.dataset == RECEIPTS]
-    stored = [file for file in days if file.day == day]
-    copies = pl.concat([warehouse.read(stored, SCHEMA), arrived])
-    # The day before or after is rewritten only if it may hold a copy.
-    beside = [
-        f
-        for f in days
-        if f.day != day and are_related(warehouse.read([f], SCHEMA, columns=list(MERGED_BY)), copies)
-    ]
-    stored += beside
-    copies = pl.concat([warehouse.read(beside, SCHEMA), copies])
-    merged = merge_copies(filled(copies, *MERGED_BY).rechunk())
-    draft = Draft(warehouse)
-    draft.outcome.rows_read = copies.height
-    for its_day, rows in _by_day(merged):
-        file = draft.write(RECEIPTS, with_columns_of(SCHEMA, rows), shard=shard, first_day=its_day)
-        draft.check(RECEIPTS, checks.SCHEMA, checks.wrong_columns(warehouse, file, SCHEMA))
+def _merge_days(run: Run, days: set[date]) -> Outcome:
+    warehouse, draft = run.warehouse, Draft(run.warehouse)
+    listed = warehouse.live_files(STAGED, RECEIPTS, ARCHIVED_IDS, ARCHIVED_SESSIONS, shard=run.shard)
+    staged = [file for file in listed if file.dataset == STAGED and file.day in days]
+    reader = Reader(warehouse, listed)
+    arrived = reader.arrived(staged)
+    again = {f.day for f in reader.stored.values() if f.day in days and (run.again or not is_classified(f))}
+    rows, touched = reader.settle(arrived, again)
+    by_day = dict(_by_day(rows, touched))
+    # A day beside these is rewritten only if one of its rows has changed.
+    for day in (touched - days) & by_day.keys() & reader.loaded.keys():
+        if is_classified(reader.stored[day]) and _are_equal(by_day[day], reader.loaded[day]):
+            touched.remove(day)
+            del by_day[day]
+    parts = (
+        (
+            with_columns_of(STORED_SCHEMA, of_day),
+            {"shard": run.shard, "first_day": day, "built_from": classified_until(of_day.select(ENDED))},
+        )
+        for day, of_day in by_day.items()
+    )
+    for file in draft.write_all(RECEIPTS, parts):
+        draft.check(RECEIPTS, checks.SCHEMA, checks.wrong_columns(warehouse, file, STORED_SCHEMA))
+    replaced = [reader.stored[day] for day in touched & reader.stored.keys()]
+    went_in = pl.concat([ids_in(part) for part in (arrived, *(reader.loaded[file.day] for file in replaced))])
+    draft.outcome.rows_read = arrived.height + sum(file.row_count for file in replaced)
     written = warehouse.read(draft.files, SCHEMA, columns=[*KEY, "sightings"])
-    draft.check(RECEIPTS, checks.ROWS, checks.lost_or_doubled(ids_in(copies), ids_in(written)))
-    return draft.publish([*staged, *stored], read=[file for file in nearby if file not in stored])
+    draft.check(RECEIPTS, checks.ROWS, checks.lost_or_doubled(went_in, ids_in(written)))
+    return draft.publish([*staged, *replaced], read=[file for file in reader.used if file not in replaced])
 
 
-def _by_day(rows: pl.DataFrame) -> Iterator[tuple[date, pl.DataFrame]]:
-    """Each day's rows as they are stored: by agent, then by time."""
+def _are_equal(ordered: pl.DataFrame, stored: pl.DataFrame) -> bool:
+    return ordered.equals(with_columns_of(ordered.schema, stored))
+
+
+def _by_day(rows: pl.DataFrame, days: set[date]) -> Iterator[tuple[date, pl.DataFrame]]:
+    """These days' rows as they are stored: by agent, then by time."""
     # Numbers sort several times faster than text.
     agent = pl.col("agent_id").cast(pl.Enum(rows["agent_id"].unique().sort()))
-    keys = rows.select(DAY, agent, STARTED, "receipt_id").with_row_index()
-    for (day,), of_day in keys.group_by("day"):
-        yield day, rows[of_day.sort("agent_id", STARTED, "receipt_id")["index"]]
+    keys = rows.select(STARTED_DAY, agent, STARTED, "receipt_id").with_row_index()
+    keys = keys.filter(pl.col("day").is_in(list(days))).sort("day", "agent_id", STARTED, "receipt_id")
+    ordered, start = rows[keys["index"]], 0
+    for length, day in keys["day"].rle().struct.unnest().iter_rows():
+        yield day, ordered.slice(start, length)
+        start += length

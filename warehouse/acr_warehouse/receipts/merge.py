@@ -32,6 +32,7 @@ _CIRCUMSTANCES = (
     *("request_timestamp_ms", "response_timestamp_ms", "ready_timestamp_ms", "timeout_ms"),
     *("session_id", "subagent_id", "host", "project", "tokens_used", "cache_read_tokens", "decision_tokens"),
     *("can_prompt", "is_prompted", "is_background", "is_piped", "is_time_approximate"),
+    *("model", *(field.name for field in FIELDS if not field.is_on_calls)),
 )
 
 
@@ -76,17 +77,6 @@ def ids_in(rows: pl.DataFrame) -> pl.DataFrame:
     """Each id that a row stands for, once for that row. `rows` need only the key and `sightings`."""
     shared = rows.drop_nulls("sightings").select("agent_id", receipt_id=_INNER_IDS).explode("receipt_id")
     return pl.concat([rows.filter(pl.col("sightings").is_null()).select(KEY), shared])
-
-
-def are_related(stored: pl.DataFrame, others: pl.DataFrame) -> bool:
-    """Whether a day's stored rows must be merged together with rows of the day next to it."""
-    mine, theirs = unmerged(stored.select(MERGED_BY)), unmerged(others.select(MERGED_BY))
-    if mine["receipt_id"].hash().is_in(theirs["receipt_id"].hash().implode()).any():
-        return True
-    days = stored.select(_STARTED // DAY_MS).to_series().unique().implode()
-    if theirs.select((_STARTED // DAY_MS).is_in(days).any()).item():
-        return True
-    return may_match(mine, theirs).any()
 
 
 def _by_call(copies: pl.DataFrame) -> pl.DataFrame:

@@ -9,49 +9,80 @@ from functools import cache
 
 import polars as pl
 
-from acr_sdk.contracts import timing
-from acr_sdk.contracts.vocabulary import IDLE_SPLIT_MS, LONGEST_WAIT_MS
-from acr_warehouse.clock import DAY_MS
-from acr_warehouse.rollups.schemas import CLAIMS, TIMES
+from acr_sdk import timing
+from acr_sdk.vocabulary import COMPLETED, FAILURES, IDLE_SPLIT_MS, LONGEST_WAIT_MS
+from acr_warehouse.receipts import sequels
+from acr_warehouse.receipts.columns import CLAIMS, CLASSIFIED, STARTED, STARTED_DAY, TIMES
+from acr_warehouse.storage.columns import schema_of
 from acr_warehouse.storage.engine import hash_of
 
 SESSION = ("agent_id", "session_id", "source")
+# Environmental calls are hidden by default, so they must take nothing from the agent's own.
+SESSION_KEY = hash_of(SESSION[:2]) ^ pl.col("source").eq_missing("environmental").cast(pl.UInt64)
+CLASSIFIED_BY = tuple(dict.fromkeys((*SESSION, *timing.FACTS, *sequels.FACTS)))
+CLASSIFIED_SCHEMA = schema_of(CLASSIFIED)
+# What `with_times` reads.
+TIMED_BY = (*CLASSIFIED_SCHEMA, "status", "duration_ms", "request_timestamp_ms", "response_timestamp_ms")
 _NS_PER_MS, _NS_PER_US = 1_000_000, 1000
 _STRETCH_OF_RANK = {timing.RANKS[kind]: stretch for kind, stretch in timing.STRETCHES.items()}
 _KIND = pl.col("wait_kind")
 
 
-def timed(rows: pl.DataFrame) -> pl.DataFrame:
-    """Adds what the rule for one call says. `rows` has its FACTS."""
-    found = pl.SQLContext(stored_rows=rows.select(timing.FACTS)).execute(timing.call_time_sql())
-    return rows.hstack(found.select(_of_the_rule()).collect())
-
-
-def with_times(rows: pl.DataFrame, neighbours: pl.DataFrame | None = None) -> pl.DataFrame:
-    """Adds the TIMES. `neighbours`, which have SESSION and CLAIMS, take their shares and are left out."""
-    rows = timed(rows)
-    claimants = rows.select(*SESSION, *CLAIMS)
+def classified(rows: pl.DataFrame, neighbours: pl.DataFrame | None = None) -> pl.DataFrame:
+    """The CLASSIFIED columns of some rows. `neighbours`, which have SESSION and CLAIMS, take their shares."""
+    rule = pl.SQLContext(stored_rows=rows[list(timing.FACTS)]).execute(timing.call_time_sql())
+    rows = rows[list(CLASSIFIED_BY)].hstack(rule.select(_of_the_rule()).collect())
+    claimants = rows.select(*SESSION, *CLAIMS, session=SESSION_KEY, tie=pl.col("receipt_id").hash())
+    followed = sequels.of_failures(rows.with_columns(claimants["session"]))
     if neighbours is not None and neighbours.height:
-        claimants = pl.concat([claimants, neighbours.select(claimants.columns)])
-    shares = _shares(claimants).head(rows.height)
-    waited = pl.col("waited")
+        claimants = pl.concat([claimants, neighbours.with_columns(session=SESSION_KEY)], how="diagonal")
     is_launched = (pl.col("time_class") == "delegation") & pl.col("is_completed")
     return (
-        rows.hstack(shares)
+        pl.concat([rows, _shares(claimants).head(rows.height), followed], how="horizontal")
         .with_columns(
-            day=(pl.col("request_timestamp_ms") // DAY_MS).cast(pl.Int32).cast(pl.Date),
-            wall_ms=pl.when(pl.col("tool_ms").is_not_null()).then("ran"),
-            human_ms=pl.when(_KIND.is_in(timing.ON_YOU)).then(waited).when(_KIND == "overhead").then(0),
-            probable_approval_ms=pl.when(_KIND == "probable_approval").then(waited),
-            overhead_ms=pl.when(_KIND == "overhead").then(waited),
-            model_ms=pl.when(_KIND == "model").then(waited),
-            total_ms=pl.col("ran") + waited + pl.col("idle"),
+            is_measured=pl.col("measured_ms").is_not_null(),
+            tool_shared_ms=_less("tool_ms", "ran"),
+            wait_shared_ms=_less("wait_ms", "waited"),
             delegated_ms=pl.when(is_launched & pl.col("is_background").ne_missing(True)).then(
                 (pl.coalesce("duration_ms", "wait_ms") - pl.col("away_inside")).clip(0)
             ),
         )
-        .drop("ran", "waited", "idle", "away_inside")
+        .select(pl.col(name).cast(dtype) for name, dtype in CLASSIFIED_SCHEMA.items())
     )
+
+
+def with_times(rows: pl.DataFrame) -> pl.DataFrame:
+    """Adds those of the TIMES that are not stored. Each follows from its own classified row."""
+    return rows.with_columns(_unstored_times())
+
+
+@cache
+def _unstored_times() -> list[pl.Expr]:
+    measured = pl.when("is_measured").then("duration_ms")
+    tool = pl.coalesce(measured, "gap_ms")
+    ran, waited = _less(tool, "tool_shared_ms"), _less("wait_ms", "wait_shared_ms")
+    times = {
+        "day": STARTED_DAY,
+        "is_failure": pl.col("status").is_in(FAILURES),
+        "is_completed": pl.col("status").is_in(COMPLETED),
+        "span_ms": pl.max_horizontal(pl.col("response_timestamp_ms") - STARTED, "duration_ms"),
+        "measured_ms": measured,
+        "tool_ms": tool,
+        "wall_ms": ran,
+        "human_ms": pl.when(_KIND.is_in(timing.ON_YOU)).then(waited).when(_KIND == "overhead").then(0),
+        "probable_approval_ms": pl.when(_KIND == "probable_approval").then(waited),
+        "overhead_ms": pl.when(_KIND == "overhead").then(waited),
+        "model_ms": pl.when(_KIND.is_in(("model", "backoff", "compaction"))).then(waited),
+        "hook_ms": pl.when(_KIND == "hook").then(waited),
+        "total_ms": pl.sum_horizontal(ran, waited, "pause_ms"),
+    }
+    return [time.alias(name) for name, time in times.items()]
+
+
+def _less(claimed: pl.Expr | str, part: str) -> pl.Expr:
+    """A claim's length, in whole microseconds as the sweep takes it, less a part."""
+    length = pl.col(claimed) if isinstance(claimed, str) else claimed
+    return ((length * 1000).round() * _NS_PER_US - (pl.col(part) * _NS_PER_MS).round()) / _NS_PER_MS
 
 
 @cache
@@ -105,7 +136,7 @@ def _shares(claimants: pl.DataFrame) -> pl.DataFrame:
             waited=pl.when(rank != timing.RANKS["tool"]).then("owned"),
             away_ms=of_own_rank((length_ns - counted) // sharers),
             away_inside=until_here(length_ns - counted),
-            idle=pl.when(owner.is_null(), length_ns <= IDLE_SPLIT_MS * _NS_PER_MS).then(length_ns).shift(),
+            pause_ms=pl.when(owner.is_null(), length_ns <= IDLE_SPLIT_MS * _NS_PER_MS).then(length_ns).shift(),
         )
         .group_by("row")
         .agg(summed(pl.exclude("row")))
@@ -121,12 +152,7 @@ def _ends(claimants: pl.DataFrame) -> pl.DataFrame:
     def microseconds(name: str) -> pl.Expr:
         return (pl.col(name) * 1000).round().cast(pl.Int64)
 
-    # Environmental calls are hidden by default, so they must take nothing from the agent's own.
-    rows = claimants.with_row_index("row").with_columns(
-        session=hash_of(("agent_id", "session_id"))
-        ^ pl.col("source").eq_missing("environmental").cast(pl.UInt64),
-        at_us=pl.col("request_timestamp_ms") * 1000,
-    )
+    rows = claimants.with_row_index("row").with_columns(at_us=STARTED * 1000)
     ranks = {"tool": pl.lit(timing.RANKS["tool"]), "wait": _KIND.replace_strict(timing.RANKS, default=None)}
     parts, claims_its_start = [], pl.lit(False)
     for name, rank in ranks.items():
@@ -135,16 +161,17 @@ def _ends(claimants: pl.DataFrame) -> pl.DataFrame:
         claims = rows.lazy().filter(length > 0)
         parts += [
             claims.select(
-                "row", "session", pl.col("at_us") + offset, rank=rank.cast(pl.Int8), step=pl.lit(step)
+                "row", "session", "tie", pl.col("at_us") + offset, rank=rank.cast(pl.Int8), step=pl.lit(step)
             )
             for step, offset in ((1, start), (-1, start + length))
         ]
     marks = rows.lazy().filter(~claims_its_start)
-    parts.append(marks.select("row", "session", "at_us", rank=pl.lit(None, pl.Int8), step=pl.lit(0)))
+    parts.append(marks.select("row", "session", "tie", "at_us", rank=pl.lit(None, pl.Int8), step=pl.lit(0)))
     # An end goes before a start at the same instant, so that two prompts in a row are two waits.
+    # Among calls that start together, the same one ends the pause in whatever order they arrived.
     return (
         pl.concat(parts)
         .with_columns(pl.col("step").cast(pl.Int64))
-        .sort("session", "at_us", "step")
+        .sort("session", "at_us", "step", "tie")
         .collect()
     )

@@ -154,7 +154,6 @@ def _holds(warehouse: Warehouse, file: LakeFile, is_theirs: pl.Expr) -> bool:
 def _rewrite(warehouse: Warehouse, file: LakeFile, is_kept: pl.Expr) -> None:
     draft, kept = Draft(warehouse), warehouse.read([file], where=is_kept)
     if kept.height or file.first_day is None:
-        draft.write(
-            file.dataset, kept, shard=file.shard, first_day=file.first_day, built_from=file.built_from
-        )
+        place = {name: getattr(file, name) for name in ("shard", "first_day", "last_day", "built_from")}
+        draft.write(file.dataset, kept, **place)
     draft.publish([file])

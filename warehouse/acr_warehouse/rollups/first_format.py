@@ -6,29 +6,25 @@ time is then shared out in proportion.
 
 import polars as pl
 
-from acr_warehouse.rollups.schemas import SESSIONS_SCHEMA, SUMMARIES_SCHEMA
+from acr_warehouse.rollups.tables import FACTS, SESSIONS, SUMMARIES, FactTable
 from acr_warehouse.storage.engine import Engine
 
-# What reads a file of either format.
-ANY_SESSIONS_SCHEMA = pl.Schema(
-    {**SESSIONS_SCHEMA, **{f"{name}_reach_us": pl.Int64() for name in ("tools", "calls", "work", "burst")}}
+# The columns that only format 1 has.
+HISTOGRAMS = dict.fromkeys(
+    ("measured_histogram", "gap_histogram"), pl.List(pl.Struct({"bucket": pl.Int16, "calls": pl.Int64}))
 )
+REACHES = dict.fromkeys(("tools_reach_us", "burst_reach_us"), pl.Int64())
 
 
-def upgraded(
-    engine: Engine, summaries: pl.DataFrame, sessions: pl.DataFrame
-) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """Rows of today's format pass unchanged."""
-    is_old = pl.col("away_ms").is_null()
-    if sessions.select(is_old.any()).item():
-        with engine.session() as session:
-            session.add_frame("old_summaries", summaries.filter(is_old))
-            session.add_frame("old_sessions", sessions.filter(is_old))
-            for name in ("first_format_calls", "first_format_days"):
-                session.add_table(name)
-            old = session.frame("first_format_summaries"), session.frame("first_format_sessions")
-        summaries = pl.concat(
-            [summaries.filter(~is_old), old[0].select(SUMMARIES_SCHEMA.names()).cast(SUMMARIES_SCHEMA)]
-        )
-        sessions = pl.concat([sessions.filter(~is_old), old[1].cast(ANY_SESSIONS_SCHEMA)])
-    return summaries, sessions.select(SESSIONS_SCHEMA.names())
+def upgraded(engine: Engine, summaries: pl.DataFrame, sessions: pl.DataFrame) -> dict[FactTable, pl.DataFrame]:
+    """The fact tables that these rows can still fill."""
+    with engine.session() as session:
+        session.add_frame("old_summaries", summaries)
+        session.add_frame("old_sessions", sessions)
+        for name in ("first_format_calls", "first_format_days", "first_format_summaries"):
+            session.add_table(name)
+        return {
+            SUMMARIES: session.cursor.table("first_format_summaries").pl(),
+            SESSIONS: session.frame("first_format_sessions"),
+            FACTS["daily_quarters"]: session.frame("first_format_quarters"),
+        }

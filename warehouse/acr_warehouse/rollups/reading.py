@@ -1,189 +1,216 @@
-"""Reads some agents' rows as they are now: stored and just landed, merged, with archived days beside."""
+"""The facts of any window: stored days as they are, and the same SQL over the rows of every other day.
 
-from collections.abc import Collection, Sequence
+A day is read from its rows if they are newer than its facts, or if the window's edge or a cut runs through
+them. Each row of facts gets a `from_ms`: a moment that is on the same side of every cut as all its calls.
+"""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date
 
 import polars as pl
 
-from acr_sdk.contracts import timing
-from acr_sdk.contracts.vocabulary import IDLE_SPLIT_MS
-from acr_warehouse.catalog import files as datasets
 from acr_warehouse.catalog.agents import Agent
-from acr_warehouse.catalog.files import LakeFile, files_of_agents
-from acr_warehouse.clock import DAY_MS, ONE_DAY, day_start_ms, utc_day
-from acr_warehouse.receipts.fields import SCHEMA
-from acr_warehouse.receipts.merge import KEY, MERGED_BY, merge_copies
-from acr_warehouse.receipts.moments import SESSION, with_times
-from acr_warehouse.rollups.first_format import ANY_SESSIONS_SCHEMA, upgraded
-from acr_warehouse.rollups.schemas import CLAIMS, SESSIONS_SCHEMA, SUMMARIES_SCHEMA
-from acr_warehouse.storage.engine import Session
+from acr_warehouse.catalog.files import ARCHIVED, LakeFile
+from acr_warehouse.clock import DAY_MS, day_start_ms, utc_day
+from acr_warehouse.receipts.columns import STARTED, STORED_SCHEMA
+from acr_warehouse.receipts.current import Window, by_shard, days_of, started_between
+from acr_warehouse.receipts.moments import with_times
+from acr_warehouse.rollups import packs
+from acr_warehouse.rollups.archived import read_archive
+from acr_warehouse.rollups.cache import rows_of_agent
+from acr_warehouse.rollups.tables import FACTS, SESSIONS, SUMMARIES, FactTable, Wanted, facts_of, inputs_of
 from acr_warehouse.storage.warehouse import Warehouse
 
-STARTED = pl.col("request_timestamp_ms")
-ENDED = pl.max_horizontal("response_timestamp_ms", STARTED + pl.col("duration_ms").fill_null(0))
-_MANY_ROWS = 20_000
-IDS_SCHEMA = pl.Schema({name: SCHEMA[name] for name in KEY})
+# Beside the fact tables, what is read has the window's single calls and turns, if they were asked for.
+ROWS = "stored_rows"
+# And its archived calls: `agent_id`, `day`, `call_count`, `is_first_format`, and what can narrow them.
+ARCHIVED_CALLS = "archived_calls"
+_DAY_START = pl.col("day").cast(pl.Int64) * DAY_MS
+_FROM = pl.col("from_ms")
 
 
 @dataclass(frozen=True)
-class History:
-    """Calls and turns with their times, and the summaries of the days whose receipts were archived."""
+class Selection:
+    """From `start_ms` up to but not including `end_ms`. None is open."""
 
-    rows: pl.DataFrame
-    archived_summaries: pl.DataFrame = field(default_factory=SUMMARIES_SCHEMA.to_frame().clone)
-    archived_sessions: pl.DataFrame = field(default_factory=SESSIONS_SCHEMA.to_frame().clone)
+    start_ms: int | None = None
+    end_ms: int | None = None
+    # Columns and the value that each must have. None: it must have none.
+    filters: Mapping[str, str | None] = field(default_factory=dict)
+    include_env: bool = False
+    # Further moments that no row of facts may straddle.
+    cuts: Collection[int] = ()
+    # Where the present period starts, if the one before is read too. An archived day that it splits is in it.
+    present_ms: int | None = None
+    includes_archive: bool = True
 
-    def between(self, start_ms: int | None, end_ms: int | None) -> "History":
-        """An archived day cannot be split, so it is kept whole if the window touches it."""
-        if start_ms is None and end_ms is None:
-            return self
-        days = pl.col("day").is_between(*_days(start_ms, end_ms))
-        return History(
-            filtered(self.rows, _started_between(start_ms, end_ms)),
-            self.archived_summaries.filter(days)
-            if self.archived_summaries.height
-            else self.archived_summaries,
-            self.archived_sessions.filter(days) if self.archived_sessions.height else self.archived_sessions,
-        )
+    @property
+    def edges(self) -> list[int]:
+        return sorted({*self.cuts, *filter(None, (self.start_ms, self.present_ms, self.end_ms))})
 
-    def busiest(self, column: str) -> list[str | None]:
-        """The values that calls have in a column, the most common first."""
-        live = self.rows.filter(~pl.col("is_turn")).select(column, call_count=pl.lit(1, pl.Int64))
-        counts = pl.concat([live, self.archived_summaries.select(live.columns)]).group_by(column).sum()
-        return counts.sort("call_count", column, descending=[True, False])[column].to_list()
-
-    def calls(self) -> pl.DataFrame:
-        return filtered(self.rows, ~pl.col("is_turn")).drop("is_turn")
-
-    def define(self, session: Session) -> None:
-        """Gives a session the relations that table SQL reads. See `tables/sql`."""
-        session.offer("calls", self.calls)
-        session.offer("stored_rows", lambda: self.rows)
-        session.offer("turns", lambda: session.frame("turns"))
-        session.offer("archived_summaries", lambda: self.archived_summaries)
-        session.offer("archived_sessions", lambda: self.archived_sessions)
+    def test(self) -> pl.Expr:
+        tests = [matching(self.filters)]
+        if not self.include_env and "source" not in self.filters:
+            tests.append(pl.col("source").ne_missing("environmental"))
+        return pl.all_horizontal(tests)
 
 
-def filtered(rows: pl.DataFrame, test: pl.Expr) -> pl.DataFrame:
-    """The rows that pass, in one chunk."""
-    passes = rows.select(test).to_series().fill_null(False)
-    if rows.n_chunks() == 1 and passes.all():
-        return rows
-    if not passes.any():
-        return rows.clear()
-    if rows.height < _MANY_ROWS:
-        return rows.filter(passes).rechunk()
-    return with_columns_of(rows.schema, filled(rows).filter(passes).rechunk())
+def matching(filters: Mapping[str, str | None]) -> pl.Expr:
+    """Only turns have no source. They stay whichever calls are asked for."""
+    tests = (
+        pl.col(name).eq_missing(value) | (pl.col("source").is_null() if name in ("source", "transport_type") else False)
+        for name, value in filters.items()
+    )
+    return pl.all_horizontal(True, *tests)
 
 
-def filled(rows: pl.DataFrame, *kept: str) -> pl.DataFrame:
-    """Without the empty columns. They are most of a receipt's, and cost as much to move as full ones."""
-    return rows[[column.name for column in rows if column.name in kept or column.null_count() < rows.height]]
-
-
-def with_columns_of(schema: pl.Schema, rows: pl.DataFrame) -> pl.DataFrame:
-    """Puts back what `filled` left out."""
-    empty = {name: pl.lit(None, dtype) for name, dtype in schema.items() if name not in rows.columns}
-    return rows.with_columns(**empty)[schema.names()]
-
-
-def read_history(
+def read_facts(
     warehouse: Warehouse,
-    agents: Sequence[Agent],
-    start_ms: int | None = None,
-    end_ms: int | None = None,
+    agents: Iterable[Agent],
+    tables: Collection[str],
+    selection: Selection,
     columns: Collection[str] | None = None,
-) -> History:
-    """The history of agents of one shard, from `start_ms` up to but not including `end_ms`.
-
-    With `columns`, the rows have at least those of them that are stored, and their times.
-    """
-    # A copy on the day before or after the window can move a call out of it, or complete one in it.
-    wide_start = None if start_ms is None else day_start_ms(utc_day(start_ms)) - DAY_MS
-    wide_end = None if end_ms is None else day_start_ms(utc_day(end_ms)) + 2 * DAY_MS
-    listed = list_files(warehouse, agents, wide_start, wide_end)
-    theirs = of_agents(agents)
-
-    def files_of(*names: str) -> list[LakeFile]:
-        return [file for file in listed if file.dataset in names]
-
-    def read(files: list[LakeFile], where: pl.Expr, *also: str) -> pl.DataFrame:
-        wanted = SCHEMA if columns is None else {*SESSION, *timing.FACTS, *columns, *also}
-        return warehouse.read(files, SCHEMA, where=where, columns=[name for name in SCHEMA if name in wanted])
-
-    # Calls outside the window still share their overlap with those inside.
-    is_near = (start_ms or 0) - IDLE_SPLIT_MS <= ENDED
-    if pending := files_of(datasets.LANDING, datasets.STAGED):
-        wanted = theirs & _started_between(wide_start, wide_end)
-        rows = read([*files_of(datasets.RECEIPTS), *pending], wanted, *MERGED_BY)
-        archived_ids = near(files_of(datasets.ARCHIVED_IDS), pending)
-        rows = without_archived(warehouse, merge_copies(rows), archived_ids, theirs)
-    else:
-        rows = read(files_of(datasets.RECEIPTS), theirs)
-    summaries, sessions = read_archive(warehouse, listed, theirs)
-    rows = with_times(filtered(rows, is_near), late_claims(sessions) if sessions.height else None)
-    return History(rows, summaries, sessions).between(start_ms, end_ms)
+) -> dict[str, pl.DataFrame]:
+    """The rows of some fact tables, or of ROWS, and ARCHIVED_CALLS. `columns` may name others too."""
+    names = {"agent_id", "day", "source", *selection.filters, *(columns or ())}
+    wanted = {
+        table: [name for name in table.schema if columns is None or name in names]
+        for table in (FACTS[name] for name in tables if name != ROWS)
+    }
+    row_columns = None if ROWS not in tables else STORED_SCHEMA.keys() if columns is None else names
+    parts = [_Shard(warehouse, group, wanted, selection, row_columns).read() for group in by_shard(agents)]
+    if len(parts) == 1:
+        return parts[0]
+    nothing = {table.name: _no_facts(table, names) for table, names in wanted.items()}
+    nothing |= {ROWS: with_times(STORED_SCHEMA.to_frame())} if ROWS in tables else {}
+    found = {name for part in parts for name in part}
+    return nothing | {name: pl.concat(part[name] for part in parts if name in part) for name in found}
 
 
-def read_archive(
-    warehouse: Warehouse, files: Sequence[LakeFile], where: pl.Expr | None = None
-) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """The archived summaries and sessions among some files."""
-    summaries, sessions = (
-        [file for file in files if file.dataset == name]
-        for name in (datasets.ARCHIVED_SUMMARIES, datasets.ARCHIVED_SESSIONS)
-    )
-    if not summaries and not sessions:
-        return SUMMARIES_SCHEMA.to_frame(), SESSIONS_SCHEMA.to_frame()
-    return upgraded(
-        warehouse.engine,
-        warehouse.read(summaries, SUMMARIES_SCHEMA, where=where),
-        warehouse.read(sessions, ANY_SESSIONS_SCHEMA, where=where),
-    )
+class _Shard:
+    def __init__(
+        self,
+        warehouse: Warehouse,
+        agents: Sequence[Agent],
+        wanted: Wanted,
+        selection: Selection,
+        row_columns: Collection[str] | None,
+    ) -> None:
+        self.warehouse, self.agents, self.wanted, self.selection = warehouse, agents, wanted, selection
+        self.has_rows = row_columns is not None
+        # A table that lacks a filter's column can only be computed from the rows that pass.
+        self.is_by_rows = any(selection.filters.keys() - table.schema.keys() for table in wanted)
+        columns = {*inputs_of(wanted), "source", *selection.filters, *(row_columns or ())}
+        derived = {SESSIONS.name, *(table.name for table in wanted)}
+        self.window = Window(warehouse, agents, selection.start_ms, selection.end_ms, columns, derived)
+        self.files = {table: packs.current_files(table, self.window.listed)[0] for table in {*wanted, SESSIONS}}
+
+    def read(self) -> dict[str, pl.DataFrame]:
+        selection, test = self.selection, self.selection.test()
+        stored = {} if self.is_by_rows else self._whole_days()
+        raw_days = self.window.days - stored.keys()
+        found: dict[str, pl.DataFrame] = {}
+        parts: dict[FactTable, list[pl.DataFrame]] = defaultdict(list)
+        rows = None
+        if self.has_rows:
+            rows = self.window.rows(self.window.days)
+            found[ROWS] = rows.filter(test, started_between(selection.start_ms, selection.end_ms))
+        if raw_days and self.wanted:
+            rows = self.window.rows(raw_days) if rows is None else rows.filter(pl.col("day").is_in(list(raw_days)))
+            for table, facts in self._of_rows(rows.filter(test) if self.is_by_rows else rows).items():
+                parts[table].append(facts)
+        within = {day: at for day, at in stored.items() if self._is_within(at)}
+        for table, columns in self.wanted.items() if within else ():
+            parts[table].append(self._stored(table, list(columns), within))
+        if archived := self._archived():
+            for table in () if self.is_by_rows else self.wanted:
+                parts[table].append(archived[table][[*self.wanted[table], "from_ms"]])
+            found |= self._archived_calls(archived)
+        is_inside = _FROM.is_between(selection.start_ms or 0, selection.end_ms or 2**62, closed="left")
+        for table, columns in self.wanted.items():
+            facts = pl.concat(parts[table], rechunk=True) if parts[table] else _no_facts(table, columns)
+            found[table.name] = facts.filter(is_inside if self.is_by_rows else is_inside & test)
+        return found
+
+    def _is_within(self, at: int) -> bool:
+        return (self.selection.start_ms or 0) <= at < (self.selection.end_ms or at + 1)
+
+    def _whole_days(self) -> dict[date, int]:
+        """The days that stored facts can answer for, each with its `from_ms`."""
+        days = {
+            day: day_start_ms(day)
+            for day in self.window.stored.keys() - self.window.changed
+            if all(day in files for files in self.files.values())
+        }
+        cuts = [cut for cut in self.selection.edges if cut % DAY_MS and utc_day(cut) in days]
+        if cuts:
+            cut_days = {utc_day(cut) for cut in cuts}
+            spans: dict[date, tuple[int, int]] = {}
+            for part in self._read(SESSIONS, ["agent_id", "day", "first_ms", "last_ms"], cut_days):
+                for _, day, first, last in part.iter_rows():
+                    earliest, latest = spans.get(day, (first, last))
+                    spans[day] = min(first, earliest), max(last, latest)
+            for cut in cuts:
+                if (day := utc_day(cut)) in days and day in spans:
+                    first, last = spans[day]
+                    if cut <= first:
+                        days[day] = cut
+                    elif cut <= last:
+                        del days[day]
+        return days
+
+    def _read(self, table: FactTable, columns: list[str], days: Collection[date]) -> list[pl.DataFrame]:
+        files: dict[LakeFile, list[date]] = defaultdict(list)
+        for day in sorted(days):
+            files[self.files[table][day]].append(day)
+        if len(self.agents) > 1:
+            where = self.window.theirs & pl.col("day").is_in(list(days))
+            return [self.warehouse.read(list(files), table.schema, where=where, columns=columns)]
+        parts = []
+        for file, theirs in files.items():
+            rows = rows_of_agent(self.warehouse, file, table.schema, columns, self.agents[0].agent_id)
+            is_whole = len(theirs) == len(packs.origins(file))
+            parts.append(rows if is_whole else rows.filter(pl.col("day").is_in(theirs)))
+        return parts
+
+    def _stored(self, table: FactTable, columns: list[str], days: Mapping[date, int]) -> pl.DataFrame:
+        moved = {day_start_ms(day): at for day, at in days.items() if at % DAY_MS}
+        rows = pl.concat(self._read(table, columns, days), rechunk=True)
+        return rows.with_columns(from_ms=_DAY_START.replace(moved) if moved else _DAY_START)
+
+    def _of_rows(self, rows: pl.DataFrame) -> dict[FactTable, pl.DataFrame]:
+        if rows.is_empty():
+            return {}
+        edges = pl.Series([0, *self.selection.edges], dtype=pl.Int64)
+        last_edge = edges.gather(edges.search_sorted(rows["request_timestamp_ms"], "right") - 1)
+        rows = rows.with_columns(from_ms=pl.max_horizontal(STARTED // DAY_MS * DAY_MS, last_edge))
+        wanted = {table: [*columns, "from_ms"] for table, columns in self.wanted.items()}
+        return facts_of(self.warehouse.engine, rows, wanted)
+
+    def _archived(self) -> dict[FactTable, pl.DataFrame]:
+        """An archived day cannot be split, so it counts whole if the window touches it."""
+        selection = self.selection
+        first, last = days_of(selection.start_ms, selection.end_ms)
+        files = [f for f in self.window.listed if f.dataset in ARCHIVED and first <= f.day <= last]
+        if not files or not selection.includes_archive:
+            return {}
+        at = _DAY_START + DAY_MS // 2
+        for start in filter(None, (selection.start_ms, selection.present_ms)):
+            at = pl.when(pl.col("day") == utc_day(start)).then(at.clip(start)).otherwise(at)
+        at = at.clip(None, selection.end_ms - 1) if selection.end_ms else at
+        found = read_archive(self.warehouse, files, self.window.theirs, self.wanted)
+        return {table: rows.with_columns(from_ms=at) for table, rows in found.items()}
+
+    def _archived_calls(self, archived: Mapping[FactTable, pl.DataFrame]) -> dict[str, pl.DataFrame]:
+        for table, new_column in ((SUMMARIES, "retried_count"), (SESSIONS, "first_ms")):
+            if self.selection.filters.keys() <= table.schema.keys():
+                rows = archived[table].filter(self.selection.test(), pl.col("call_count") > 0)
+                flags = {"is_first_format": pl.col(new_column).is_null(), "is_counted": not self.is_by_rows}
+                return {ARCHIVED_CALLS: rows.with_columns(**flags)}
+        return {}
 
 
-def late_claims(sessions: pl.DataFrame) -> pl.DataFrame:
-    """What the last calls of archived days still claim."""
-    claims = sessions.drop_nulls("late_claims").select(*SESSION, "late_claims").explode("late_claims")
-    return claims.unnest("late_claims").select(*SESSION, *CLAIMS)
-
-
-def list_files(
-    warehouse: Warehouse, agents: Sequence[Agent], start_ms: int | None = None, end_ms: int | None = None
-) -> list[LakeFile]:
-    (shard,) = {agent.shard for agent in agents}
-    with warehouse.catalog.read() as connection:
-        return files_of_agents(connection, [a.agent_id for a in agents], shard, *_days(start_ms, end_ms))
-
-
-def of_agents(agents: Sequence[Agent]) -> pl.Expr:
-    ids, column = [agent.agent_id for agent in agents], pl.col("agent_id")
-    if len(ids) == 1:
-        return column == ids[0]
-    # The range is what lets the reader skip row groups.
-    return column.is_between(pl.lit(min(ids)), pl.lit(max(ids))) & column.is_in(ids)
-
-
-def near(partitions: Sequence[LakeFile], pending: Sequence[LakeFile]) -> list[LakeFile]:
-    """The daily partitions in which the pending files' rows can have a copy."""
-    spans = {(file.day - ONE_DAY, (file.last_day or file.day) + ONE_DAY) for file in pending}
-    return [file for file in partitions if any(first <= file.day <= last for first, last in spans)]
-
-
-def without_archived(
-    warehouse: Warehouse, rows: pl.DataFrame, id_files: Sequence[LakeFile], where: pl.Expr | None = None
-) -> pl.DataFrame:
-    """Drops copies of calls that the archived summaries already count."""
-    if not id_files:
-        return rows
-    return rows.join(warehouse.read(id_files, IDS_SCHEMA, where=where), on=KEY, how="anti")
-
-
-def _started_between(start_ms: int | None, end_ms: int | None) -> pl.Expr:
-    after = (start_ms or 0) <= STARTED
-    return after if end_ms is None else after & (end_ms > STARTED)
-
-
-def _days(start_ms: int | None, end_ms: int | None) -> tuple[date, date]:
-    return utc_day(start_ms or 0), date.max if end_ms is None else utc_day(end_ms - 1)
+def _no_facts(table: FactTable, columns: Collection[str]) -> pl.DataFrame:
+    return pl.DataFrame(schema={**{name: table.schema[name] for name in columns}, "from_ms": pl.Int64})

@@ -19,6 +19,7 @@ Row = dict[str, Any]
 _PACKAGE = Path(__file__).parents[1]
 # Buckets 2% wide put every value within 1% of its bucket's middle.
 _BUCKET_GROWTH = 1.02
+EXACT_DURATIONS = 200
 
 
 def _one_of(values: tuple[str, ...]) -> str:
@@ -31,6 +32,8 @@ _MACROS = {
     "is_completed_status(value)": _one_of(words.COMPLETED),
     "is_instant_program(value)": _one_of(words.INSTANT_PROGRAMS),
     "is_prompting_host(value)": _one_of(words.PROMPTING_HOSTS),
+    "is_approval(wait_kind, human_ms)": "wait_kind in ('approval', 'probable_approval') and human_ms > 0",
+    "log_ms(ms)": "case when ms < 1 then 0 else ln(ms) end",
     "instant_limit_ms()": str(words.INSTANT_LIMIT_MS),
     "longest_wait_ms()": str(words.LONGEST_WAIT_MS),
     "idle_split_ms()": str(words.IDLE_SPLIT_MS),
@@ -46,13 +49,18 @@ _MACROS = {
     "bucket_ms(bucket)": (
         f"case when bucket = -1000 then 0 else 2 * pow({_BUCKET_GROWTH}, bucket) / ({_BUCKET_GROWTH} + 1) end"
     ),
+    # Exact for a few calls. Beyond that each is the middle of its bucket, so Parquet stores a histogram.
+    "durations(times)": (
+        f"list_sort(case when len(times) > {EXACT_DURATIONS}"
+        " then list_transform(times, lambda ms: bucket_ms(duration_bucket(ms))) else times end)"
+    ),
 }
 
 
 @cache
 def sql_text(name: str) -> str:
-    """The SQL file of that name, from whichever `sql` folder of the package holds it."""
-    (path,) = _PACKAGE.glob(f"**/sql/{name}.sql")
+    """The SQL file of that name, from whichever folder of the package holds it."""
+    (path,) = _PACKAGE.glob(f"**/{name}.sql")
     return path.read_text(encoding="utf-8")
 
 
@@ -74,7 +82,6 @@ class Session:
         self.cursor = cursor
         # What defines each relation that was offered and that no query has named yet.
         self._offers: dict[str, Callable[[], None]] = {}
-        self._tables: set[str] = set()
 
     def add_frame(self, name: str, frame: pl.DataFrame) -> None:
         self._offers.pop(name, None)
@@ -85,32 +92,24 @@ class Session:
         """A relation that is made once, and only if a SQL file names it."""
         self._offers[name] = lambda: self.add_frame(name, make())
 
-    def offer_table(self, name: str, file: str | None = None) -> None:
-        """The same for the rows of a SQL file, which then never leave DuckDB."""
-        self._offers[name] = lambda: self.add_table(name, file=file)
+    def offer_view(self, name: str) -> None:
+        """The same for the SQL file of that name."""
+        self._offers[name] = lambda: self.add_view(name)
 
-    def add_table(self, name: str, *, file: str | None = None, **values: Any) -> None:
-        """Keeps the rows of a SQL file as a relation, by default of the file's name."""
-        file = file or name
-        self.cursor.execute(
-            f"create or replace temp table {name} as {self._text(file)}", _used_in(file, values)
-        )
-        self._tables.add(name)
+    def add_table(self, name: str, **values: Any) -> None:
+        """Keeps the rows of a SQL file as a relation of the file's name."""
+        self.cursor.execute(f"create or replace temp table {name} as {self._text(name)}", _used_in(name, values))
 
     def add_view(self, name: str) -> None:
         self.cursor.execute(f"create or replace temp view {name} as {self._text(name)}")
 
     def rows(self, name: str, **values: Any) -> list[Row]:
-        """The rows of a SQL file, which is not run again if they were kept as a table."""
-        if name in self._tables:
-            result = self.cursor.execute(f"from {name}")
-        else:
-            result = self.cursor.execute(self._text(name), _used_in(name, values))
+        result = self.cursor.execute(self._text(name), _used_in(name, values))
         columns = [column[0] for column in result.description]
         return [dict(zip(columns, row, strict=True)) for row in result.fetchall()]
 
     def frame(self, name: str, **values: Any) -> pl.DataFrame:
-        rows: pl.DataFrame = self.cursor.sql(self._text(name), params=_used_in(name, values)).pl()
+        rows: pl.DataFrame = self.cursor.execute(self._text(name), _used_in(name, values)).pl()
         return rows
 
     def close(self) -> None:

@@ -1,7 +1,7 @@
 """How every job changes the lake: write new files, check them, swap them in at once."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import date
 from typing import Any
@@ -51,14 +51,22 @@ class Draft:
 
     def write(self, dataset: str, frame: pl.DataFrame, **place: Any) -> LakeFile:
         """`place` is what `new_file` takes: shard, first_day, built_from."""
+        return self.write_all(dataset, [(frame, place)])[0]
+
+    def write_all(self, dataset: str, parts: Iterable[tuple[pl.DataFrame, dict[str, Any]]]) -> list[LakeFile]:
+        """Several files, each with its place, listed in one transaction."""
         encode = parquet.encode_quickly if dataset in (LANDING, STAGED) else parquet.encode_compactly
-        content = encode(frame)
-        file = new_file(dataset, frame.height, content, **place)
+        contents = {
+            new_file(dataset, frame.height, content := encode(frame), **place): content
+            for frame, place in parts
+        }
         with self.warehouse.catalog.write() as connection:
-            file_list.add_draft(connection, file)
-        self.warehouse.lake.put(file.name, content)
-        self.files.append(file)
-        return file
+            for file in contents:
+                file_list.add_draft(connection, file)
+        for file, content in contents.items():
+            self.warehouse.lake.put(file.name, content)
+        self.files += contents
+        return list(contents)
 
     def check(self, dataset: str, name: str, offenders: pl.DataFrame) -> None:
         self.outcome.add(Outcome(checks={(dataset, name): offenders.head(_OFFENDERS_KEPT).to_dicts()}))

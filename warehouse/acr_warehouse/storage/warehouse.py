@@ -23,6 +23,8 @@ from acr_warehouse.storage.integrity import Verifier, checksum, whole_content
 from acr_warehouse.storage.lake import open_lake
 
 _CACHE_BYTES = 256 * 1024 * 1024
+# A nested table may have gained or lost a column since its day was archived.
+_OTHER_FIELDS = pl.ScanCastOptions(missing_struct_fields="insert", extra_struct_fields="ignore")
 _READ_ERRORS = (OSError, pl.exceptions.PolarsError, pl.exceptions.PanicException, duckdb.Error)
 
 
@@ -102,6 +104,8 @@ class Warehouse:
                 paths,
                 schema=schema,
                 missing_columns="insert",
+                extra_columns="ignore",
+                cast_options=_OTHER_FIELDS,
                 glob=False,
                 hive_partitioning=False,
             )
@@ -144,7 +148,7 @@ def new_file(
 ) -> LakeFile:
     """Describes a file under a name that was never used and never will be again."""
     now = created_at_ms or now_ms()
-    parts = [str(first_day)] if first_day and not last_day else []
+    parts = [str(first_day)] if first_day and (last_day is None or (last_day == first_day and shard is not None)) else []
     parts += [f"shard{shard:02}"] if shard is not None else []
     name = f"{dataset}/{'_'.join([*parts, str(now), os.urandom(6).hex()])}-{checksum(content)}.parquet"
     return LakeFile(

@@ -9,11 +9,13 @@ with shared as (
     left join first_format_days on place is not distinct from (agent_id, day, host, project, label, source)
 )
 
-select * replace (
+select * exclude (beyond, within) replace (
     ran_ms as wall_ms,
     waited_ms * is_on_you::integer as human_ms,
     if(is_on_you and time_class = 'tool', waited_ms, null) as probable_approval_ms,
     if(is_on_you, null, waited_ms) as overhead_ms,
-    beyond_ms as away_ms
+    beyond_ms as away_ms,
+    flatten([[bucket_ms(b.bucket) for _ in range(b.calls)] for b in measured_histogram]) as measured_durations,
+    flatten([[bucket_ms(b.bucket) for _ in range(b.calls)] for b in gap_histogram]) as gap_durations
 )
 from shared

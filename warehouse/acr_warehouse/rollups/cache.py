@@ -1,0 +1,65 @@
+"""Columns of small fact files, kept in memory. Files never change, so no entry goes stale."""
+
+import threading
+from collections import OrderedDict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from weakref import WeakKeyDictionary
+
+import polars as pl
+
+from acr_warehouse.catalog.files import LakeFile
+from acr_warehouse.storage.warehouse import Warehouse
+
+_MOST_BYTES = 512 * 1024 * 1024
+# Of a larger file, only the row groups that hold the agent are read.
+_LARGEST_FILE_BYTES = 4 * 1024 * 1024
+
+
+@dataclass
+class _Entry:
+    columns: dict[str, pl.Series] = field(default_factory=dict)
+    # Where each agent's rows start, and how many they are.
+    places: dict[str, tuple[int, int]] = field(default_factory=dict)
+    size: int = 0
+
+
+class _Cache(OrderedDict[str, _Entry]):
+    size = 0
+
+
+_CACHES: WeakKeyDictionary[Warehouse, _Cache] = WeakKeyDictionary()
+_LOCK = threading.Lock()
+
+
+def rows_of_agent(
+    warehouse: Warehouse, file: LakeFile, schema: pl.Schema, columns: Sequence[str], agent_id: str
+) -> pl.DataFrame:
+    """`columns` include `agent_id`, by which the file is sorted."""
+    if file.byte_count > _LARGEST_FILE_BYTES:
+        return warehouse.read([file], schema, where=pl.col("agent_id") == agent_id, columns=columns)
+    with _LOCK:
+        cache = _CACHES.setdefault(warehouse, _Cache())
+        entry = cache.setdefault(file.name, _Entry())
+        cache.move_to_end(file.name)
+        absent = [name for name in columns if name not in entry.columns]
+    if absent:
+        found = warehouse.read([file], schema, columns=absent).rechunk()
+        with _LOCK:
+            _keep(cache, file, entry, found)
+    whole = pl.DataFrame([entry.columns[name] for name in columns])
+    return whole.slice(*entry.places.get(agent_id, (0, 0)))
+
+
+def _keep(cache: _Cache, file: LakeFile, entry: _Entry, found: pl.DataFrame) -> None:
+    if "agent_id" in found.columns:
+        start = 0
+        for length, agent_id in found["agent_id"].rle().struct.unnest().iter_rows():
+            entry.places[agent_id] = start, length
+            start += length
+    entry.columns |= found.to_dict()
+    if cache.get(file.name) is entry:
+        entry.size += (size := int(found.estimated_size()))
+        cache.size += size
+    while cache.size > _MOST_BYTES:
+        cache.size -= cache.popitem(last=False)[1].size

@@ -1,0 +1,98 @@
+"""The fact tables. Each is one file in `facts/`, and is found by being there.
+
+A file's first line says what one row is. Its SQL reads whole UTC days of `calls`, `turns`, or both as
+`stored_rows`, with their times. It selects `$cell`, and then one column on each line: the bare name of a
+receipt's column, or `EXPRESSION::TYPE as NAME, -- What it means.` Every measure must be mergeable, since
+readers add up rows of any days and facets.
+"""
+
+import re
+import zlib
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import polars as pl
+
+from acr_warehouse.catalog.files import DAILY_SESSIONS, DAILY_SUMMARIES
+from acr_warehouse.receipts.columns import BY_NAME, receipt_columns
+from acr_warehouse.storage.columns import Column, schema_of
+from acr_warehouse.storage.engine import Engine, sql_text, sql_words
+
+# What every table can be filtered and split by.
+FACETS = ("host", "project", "label", "model", "source", "transport_type")
+CELL = ("agent_id", "day", *FACETS)
+_TYPES: dict[str, pl.DataType] = {
+    "bigint": pl.Int64(),
+    "double": pl.Float64(),
+    "varchar": pl.String(),
+    "boolean": pl.Boolean(),
+}
+_DECLARED = re.compile(
+    rf"^    (?:(?P<bare>\w+),|.*::(?P<type>{'|'.join(_TYPES)})(?P<list>\[\])? as (?P<name>\w+), -- (?P<text>.+))$",
+    re.MULTILINE,
+)
+_SOURCES = ("calls as (from stored_rows where not is_turn)", "turns as (from stored_rows where is_turn)")
+
+
+@dataclass(frozen=True)
+class FactTable:
+    name: str
+
+    @cached_property
+    def description(self) -> str:
+        return sql_text(self.name).partition("\n")[0].removeprefix("-- ")
+
+    @cached_property
+    def columns(self) -> tuple[Column, ...]:
+        columns = receipt_columns(*CELL)
+        for line in _DECLARED.finditer(sql_text(self.name).rpartition("$cell,")[2]):
+            if line["bare"]:
+                columns += receipt_columns(line["bare"])
+            else:
+                dtype = _TYPES[line["type"]]
+                columns.append(Column(line["name"], pl.List(dtype) if line["list"] else dtype, line["text"]))
+        return tuple(columns)
+
+    @cached_property
+    def schema(self) -> pl.Schema:
+        return schema_of(self.columns)
+
+    @cached_property
+    def inputs(self) -> frozenset[str]:
+        """The receipt's columns that it reads."""
+        return frozenset({*CELL, *sql_words(self.name)} & BY_NAME.keys())
+
+    @cached_property
+    def version(self) -> str:
+        """Changes with the SQL, so that the stored days are built again."""
+        code = re.sub(r"--.*|\s", "", self.query(self.schema))
+        return f"{zlib.crc32(code.encode()):08x}"
+
+    @property
+    def archived_name(self) -> str:
+        return self.name.replace("daily_", "archived_")
+
+    def query(self, columns: Collection[str]) -> str:
+        text = sql_text(self.name).replace("$cell", ", ".join((*CELL, "from_ms")))
+        return f"with {', '.join(_SOURCES)} select {', '.join(columns)} from (\n{text}\n)"
+
+
+FACTS = {path.stem: FactTable(path.stem) for path in sorted((Path(__file__).parent / "facts").glob("*.sql"))}
+SUMMARIES, SESSIONS = FACTS[DAILY_SUMMARIES], FACTS[DAILY_SESSIONS]
+# Some tables, each with the columns that are wanted of it.
+Wanted = Mapping[FactTable, Collection[str]]
+
+
+def inputs_of(tables: Collection[FactTable]) -> set[str]:
+    return set[str]().union(*(table.inputs for table in tables))
+
+
+def facts_of(engine: Engine, rows: pl.DataFrame, wanted: Wanted) -> dict[FactTable, pl.DataFrame]:
+    """The facts of rows that have their times. Rows of one cell stay apart if their `from_ms` differs."""
+    if "from_ms" not in rows.columns:
+        rows = rows.with_columns(from_ms=0)
+    with engine.session() as session:
+        session.add_frame("stored_rows", rows[sorted({"from_ms", "is_turn", *inputs_of(wanted)})])
+        return {table: session.cursor.execute(table.query(columns)).pl() for table, columns in wanted.items()}
