@@ -7,9 +7,9 @@ import pytest
 
 from acr_warehouse.catalog.agents import find_agent
 from acr_warehouse.lenses.compute import compute
-from acr_warehouse.lenses.intervals import Rate, difference_of_rates, t_quantile
 from acr_warehouse.lenses.query import LensQuery, calendar_window
 from acr_warehouse.lenses.registry import LENSES
+from acr_warehouse.lenses.shared.intervals import Rate, difference_of_rates, t_quantile
 from acr_warehouse.receipts.fields import SCHEMA
 from acr_warehouse.receipts.moments import with_times
 from acr_warehouse.rollups.reading import History

@@ -54,4 +54,4 @@ def test_declared_chains_go_by_position(me):
     assert picks(body["patterns"], "pattern_hash", "is_inferred", "recovered_count", "avg_overhead_ms") == [
         (hashlib.sha256(b'["mcp:a","api:b.com"]').hexdigest(), False, None, 1100)
     ]
-    assert (body["window"], body["summary"]["agent_stability"]) == ("day", 1)
+    assert (body["scope"], body["summary"]["agent_stability"]) == ("day", 1)

@@ -7,11 +7,12 @@ import subprocess
 import sys
 
 from acr_sdk.contracts import vocabulary
-from acr_warehouse.lenses import changes, declarations, receipts, revealed_preference, stable_corridors, trend
+from acr_warehouse.lenses import receipts, revealed_preference, stable_corridors, trend
 from acr_warehouse.lenses.advice import approvals, failing, slowdowns
 from acr_warehouse.lenses.friction import overhead
 from acr_warehouse.lenses.query import MAX_LIMIT
 from acr_warehouse.lenses.registry import LENSES
+from acr_warehouse.lenses.shared import changes, declarations
 from tests.lenses import manual
 from tests.lenses.support import call
 from tests.support.environment import ROOT

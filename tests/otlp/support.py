@@ -3,7 +3,7 @@
 import itertools
 
 from acr_warehouse.catalog.agents import find_agent
-from acr_warehouse.rollups.reading import read_history
+from acr_warehouse.receipts.current import read_rows
 from tests.support.receipts import at_utc
 
 T0 = at_utc("2025-06-02T10:00:00")
@@ -79,5 +79,5 @@ def stored(server, agent, *columns):
     """The agent's merged receipts in order of time: tuples of these columns, or the values of one."""
     with server.warehouse.catalog.read() as connection:
         known = find_agent(connection, agent.id)
-    rows = read_history(server.warehouse, [known]).rows.filter(is_turn=False).sort("request_timestamp_ms")
+    rows = read_rows(server.warehouse, [known]).filter(is_turn=False).sort("request_timestamp_ms")
     return rows.select(columns).rows() if len(columns) > 1 else rows[columns[0]].to_list()

@@ -11,7 +11,7 @@ import psutil
 from acr_hook.shipping.shipper import flush
 from acr_sdk.delivery.connection import Connection
 from acr_warehouse.catalog.agents import find_agent
-from acr_warehouse.rollups.reading import read_history
+from acr_warehouse.receipts.current import read_rows
 from tests.support.environment import SCRIPTS
 
 EXAMPLE = [sys.executable, str(Path(__file__).with_name("example_server.py"))]
@@ -81,7 +81,7 @@ def stored_calls(server, *columns):
     agent_id = server.home_agent().id
     with server.warehouse.catalog.read() as connection:
         agent = find_agent(connection, agent_id)
-    rows = read_history(server.warehouse, [agent], None, None).rows.filter(is_turn=False)
+    rows = read_rows(server.warehouse, [agent]).filter(is_turn=False)
     return rows.sort("request_timestamp_ms", "response_timestamp_ms").select(columns).rows()
 
 

@@ -10,7 +10,7 @@ from polars.testing import assert_frame_equal
 from acr_warehouse.queries.analyst import run_sql
 from acr_warehouse.receipts.fields import SCHEMA
 from acr_warehouse.receipts.merge import KEY, MERGED_BY, ids_in, merge_copies
-from acr_warehouse.rollups.reading import filled, with_columns_of
+from acr_warehouse.storage.columns import filled, with_columns_of
 from tests.support.receipts import DAY, at_utc, now, receipt
 
 MIDNIGHT = at_utc("2026-03-02T00:00")

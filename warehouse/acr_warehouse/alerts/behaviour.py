@@ -14,7 +14,7 @@ from acr_warehouse.catalog.registry.skills import Published, published_skills
 from acr_warehouse.clock import DAY_MS
 from acr_warehouse.composition import components
 from acr_warehouse.lenses.advice.item import some_of
-from acr_warehouse.lenses.declarations import Declarations
+from acr_warehouse.lenses.shared.declarations import Declarations
 from acr_warehouse.network.per_agent import week_of_summaries
 from acr_warehouse.network.rules import is_shared
 from acr_warehouse.storage.publish import Outcome

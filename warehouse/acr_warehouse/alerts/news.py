@@ -5,10 +5,10 @@ from acr_warehouse.catalog.alerts.notifications import list_notifications
 from acr_warehouse.catalog.alerts.patterns import list_patterns
 from acr_warehouse.clock import iso
 from acr_warehouse.lenses.answer import answer
-from acr_warehouse.lenses.changes import WORSE
 from acr_warehouse.lenses.definition import Body, insufficient
 from acr_warehouse.lenses.query import MAX_LIMIT
 from acr_warehouse.lenses.registry import LENSES
+from acr_warehouse.lenses.shared.changes import WORSE
 from acr_warehouse.network.public.lookups import escalations, picked
 from acr_warehouse.network.public.published import Published
 from acr_warehouse.storage.warehouse import Warehouse

@@ -1,8 +1,20 @@
-"""Runs lens definitions over a history: for one agent in a request, or for many in the pipeline."""
+"""Runs lenses over the facts of one window. Their SQL can read:
 
-from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass
+- each fact table of `rollups/facts`, narrowed to the window and the filters, with `from_ms`;
+- `all_` and a fact table's name: the same with the period before, for a lens that looks back;
+- each SQL file of `shared`, as a view;
+- `cuts`: the moments at which `comparisons` tells before (from `since_ms`) from after (from `cut_ms`);
+- `calls` and `turns`: single rows with their times, whose cost grows with the window;
+- `$zone`, `$start_ms`, and the lens's `values`.
+
+Each group of a split takes part as an agent of its own, so the SQL runs once for all of them.
+"""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import cache, partial
+from pathlib import Path
 from typing import Any
 
 import duckdb
@@ -11,155 +23,187 @@ import polars as pl
 from acr_warehouse.catalog.agents import Agent
 from acr_warehouse.catalog.compositions import Snapshot, composition_history
 from acr_warehouse.errors import StorageError
-from acr_warehouse.lenses.declarations import host_of, latest_change
-from acr_warehouse.lenses.definition import Body, Evidence, Lens
+from acr_warehouse.lenses.definition import Body, Evidence, Lens, grouped
 from acr_warehouse.lenses.query import LensQuery, Window, compared_periods
-from acr_warehouse.lenses.relations import SHARED, Cut, columns_for, offer_relations
-from acr_warehouse.rollups.reading import History, filtered, read_history
-from acr_warehouse.storage.engine import Row
+from acr_warehouse.lenses.shared.declarations import host_of, latest_change
+from acr_warehouse.rollups.reading import ARCHIVED_CALLS, ROWS, Selection, matching, read_facts
+from acr_warehouse.rollups.tables import FACTS
+from acr_warehouse.storage.engine import Session, relations_in, sql_words
 from acr_warehouse.storage.warehouse import Warehouse
 
-
-@dataclass(frozen=True)
-class Computed:
-    # Each lens's answer for each agent.
-    bodies: dict[str, dict[str, Body]]
-    # The rows of the queries that are published as tables.
-    tables: dict[str, pl.DataFrame]
+Frames = Mapping[str, pl.DataFrame]
+_MOST_GROUPS = 20
+_SHARED = frozenset(path.stem for path in (Path(__file__).parent / "shared").glob("*.sql"))
+_CUTS = pl.Schema({"agent_id": pl.String, "comparison": pl.String, "since_ms": pl.Int64, "cut_ms": pl.Int64})
 
 
-def read_for(
-    warehouse: Warehouse, lenses: Sequence[Lens], agents: Sequence[Agent], query: LensQuery, window: Window
-) -> History:
-    """The days and the columns that these lenses need."""
-    start = window.start_ms
-    if start is not None and any(lens.looks_back for lens in lenses):
-        start, _ = compared_periods(window)
-    columns = columns_for(name for lens in lenses for name in lens.queries)
-    columns |= {"source", *_wanted(query, window), *filter(None, [query.split])}
-    return read_history(warehouse, agents, start, window.until_ms, columns)
+@cache
+def words_behind(query: str) -> frozenset[str]:
+    """Words that include every table and column that a file reads, directly or through a view."""
+    return sql_words(query).union(*map(words_behind, relations_in(query) & _SHARED - {query}))
+
+
+@cache
+def tables_behind(query: str) -> frozenset[str]:
+    """The fact tables that a file reads, and ROWS if it reads single rows."""
+    named = relations_in(query)
+    own = {name for name in FACTS if named & {name, f"all_{name}"}} | ({ROWS} if named & {"calls", "turns"} else set())
+    return frozenset(own).union(*map(tables_behind, named & _SHARED - {query}))
+
+
+def tables_of(lenses: Iterable[Lens]) -> set[str]:
+    return {table for lens in lenses for query in lens.queries for table in tables_behind(query)}
 
 
 def compute(
+    warehouse: Warehouse, lenses: Sequence[Lens], agent: Agent, query: LensQuery, window: Window
+) -> dict[str, Body]:
+    """Each lens's figures. They share one reading, and a query that several name runs once."""
+    compositions: list[Snapshot] = []
+    if any(lens.uses_compositions for lens in lenses):
+        with warehouse.catalog.read() as connection:
+            compositions = composition_history(connection, [agent.agent_id]).get(agent.agent_id, [])
+    focus, looks_back = lenses[0].focus, any(lens.looks_back for lens in lenses)
+    cuts = {cut for lens in lenses for cut in lens.cuts(window)}
+    if looks_back:
+        hosts = [{"host": host_of(snapshot)} for snapshot in compositions if query.split == "host"]
+        for filters in (query.filters, *hosts, *([{"host": None}] if hosts else [])):
+            cuts.update(at for _, *ends in _comparisons(_under(filters, compositions), window) for at in ends)
+    selection = Selection(
+        compared_periods(window)[0] if looks_back and window.start_ms is not None else window.start_ms,
+        window.until_ms,
+        {**query.filters, **({"session_id": window.session_id} if window.session_id else {})},
+        query.include_env,
+        cuts,
+        window.start_ms,
+    )
+    columns = {"call_count", *filter(None, (query.split, focus))}
+    columns.update(*(words_behind(name) for lens in lenses for name in lens.queries))
+    found = read_facts(warehouse, [agent], tables_of(lenses), selection, columns)
+    frames: Frames = found
+    if focus and focus not in query.filters and (busiest := _busiest(frames, focus, window)):
+        query = replace(query, filters={**query.filters, focus: busiest[0]})
+        frames = {name: rows.filter(matching({focus: busiest[0]})) for name, rows in frames.items()}
+    groups = {agent.agent_id: query}
+    if split := query.split:
+        values = _busiest(found, split, window)
+        shown = dict(zip(map(str, range(_MOST_GROUPS)), values, strict=False))
+        groups |= {key: replace(query, filters={**query.filters, split: value}) for key, value in shown.items()}
+        frames = {name: _with_groups(rows, split, shown) for name, rows in frames.items()}
+    whole, *parts = answers(warehouse, lenses, agent, groups, window, frames, compositions)
+    for name, body in whole.items():
+        body["served_from"] = "fresh" if found.is_fresh else "table"
+        if split:
+            listed = [{"value": value, **part[name]} for value, part in zip(values, parts, strict=False)]
+            body["split"] = {"by": split, "group_count": len(values), "groups": listed}
+    return whole
+
+
+def answers(
     warehouse: Warehouse,
     lenses: Sequence[Lens],
-    agents: Sequence[Agent],
-    history: History,
-    query: LensQuery,
+    agent: Agent,
+    groups: Mapping[str, LensQuery],
     window: Window,
-) -> Computed:
-    """`history` is from `read_for`. A query that several lenses name runs once."""
-    history = narrowed(history, query, window)
-    snapshots = _compositions(warehouse, lenses, agents, query)
-    previous_ms, current_ms = compared_periods(window)
-    cuts = [Cut(agent.agent_id, "period", previous_ms, current_ms) for agent in agents]
-    for agent_id, theirs in snapshots.items():
-        if change := latest_change(theirs, window.start_ms, window.end_ms):
-            cuts.append(Cut(agent_id, "composition", change.from_ms, change.at_ms))
+    frames: Frames,
+    compositions: Sequence[Snapshot],
+) -> Iterator[dict[str, Body]]:
+    """For each group, by its `agent_id` in the frames: each lens's figures."""
+    snapshots = {key: _under(query.filters, compositions) for key, query in groups.items()}
+    values = sql_values(lenses, next(iter(groups.values())), window)
+    with relations(warehouse, frames, window) as session:
+        cuts = ((key, *cut) for key in groups for cut in _comparisons(snapshots[key], window))
+        session.offer("cuts", lambda: pl.DataFrame(list(cuts), _CUTS, orient="row"))
+        queries = dict.fromkeys(name for lens in lenses for name in lens.queries)
+        results = {name: grouped(session.rows(name, **values), "agent_id") for name in queries}
+    for row in (row for result in results.values() for rows in result.values() for row in rows):
+        del row["agent_id"]
+    for key, query in groups.items():
+        bodies = {}
+        for lens in lenses:
+            archive, left_out = _archive(lens, frames, key, window)
+            rows = {name: results[name][key] for name in lens.queries}
+            evidence = Evidence(agent, query, window, rows, snapshots[key], left_out)
+            bodies[lens.name] = {**lens.assemble(evidence), "archive": archive}
+        yield bodies
+
+
+def sql_values(lenses: Sequence[Lens], query: LensQuery, window: Window) -> dict[str, Any]:
     values: dict[str, Any] = {"zone": window.zone.key, "start_ms": window.start_ms or 0}
     for lens in lenses:
         values |= lens.values(query, window)
-    published = {table.name for lens in lenses for table in lens.published}
-    queries = dict.fromkeys(name for lens in lenses for name in lens.queries)
-    results, tables = {}, {}
+    return values
+
+
+@contextmanager
+def relations(warehouse: Warehouse, frames: Frames, window: Window) -> Iterator[Session]:
+    """A session in which lens SQL can run."""
     try:
         with warehouse.engine.session() as session:
-            offer_relations(session, history, window, cuts)
-            # Shared queries go last: by then another query may have had their rows kept.
-            for name in sorted(queries, key=SHARED.__contains__):
-                if name in published:
-                    tables[name] = session.frame(name, **values)
-                rows = tables[name].to_dicts() if name in tables else session.rows(name, **values)
-                results[name] = _by_agent(rows)
+            for name in frames.keys() & FACTS:
+                session.offer(name, partial(_present, frames[name], window))
+                session.offer(f"all_{name}", frames[name].clone)
+            session.offer("calls", lambda: _present(frames[ROWS], window).filter(~pl.col("is_turn")))
+            session.offer("turns", lambda: _present(frames[ROWS], window).filter("is_turn"))
+            for name in _SHARED:
+                session.offer_view(name)
+            yield session
     except duckdb.Error as error:
         raise StorageError(f"A lens query failed: {error}") from error
-    archives = {True: _archived_days(history, None), False: _archived_days(history, window.start_ms)}
-
-    def answer(lens: Lens, agent: Agent) -> Body:
-        rows = {name: results[name].get(agent.agent_id, []) for name in lens.queries}
-        archive = archives[lens.looks_back].get(agent.agent_id)
-        left_out = archive["call_count"] if archive and lens.archive_note is None else 0
-        evidence = Evidence(agent, query, window, rows, snapshots.get(agent.agent_id, []), left_out)
-        return {
-            **lens.assemble(evidence),
-            "archive": archive and _archive_note(lens, archive),
-        }
-
-    return Computed({lens.name: {a.agent_id: answer(lens, a) for a in agents} for lens in lenses}, tables)
 
 
-def narrowed(history: History, query: LensQuery, window: Window) -> History:
-    """Applies a request's filters. A summary that lacks a filter's column cannot answer, and is left out."""
-    wanted = _wanted(query, window)
-    hides_env = not query.include_env and "source" not in wanted
-
-    def narrow(frame: pl.DataFrame) -> pl.DataFrame:
-        if frame.is_empty():
-            return frame
-        if not wanted.keys() <= set(frame.columns):
-            return frame.clear()
-        # Only turns have no source. They stay whichever calls are asked for.
-        is_turn = pl.col("source").is_null()
-        tests = [
-            pl.col(name).eq_missing(value) | (is_turn if name in ("source", "transport_type") else False)
-            for name, value in wanted.items()
-        ]
-        tests += [pl.col("source").ne_missing("environmental")] if hides_env else []
-        return filtered(frame, pl.all_horizontal(tests)) if tests else frame
-
-    summaries = narrow(history.archived_summaries)
-    sessions = narrow(history.archived_sessions) if summaries.height else history.archived_sessions.clear()
-    return History(narrow(history.rows), summaries, sessions)
+def _present(rows: pl.DataFrame, window: Window) -> pl.DataFrame:
+    """Without the period before."""
+    moments = rows["from_ms" if "from_ms" in rows.columns else "request_timestamp_ms"]
+    is_present = moments >= (window.start_ms or 0)
+    return rows if is_present.all() else rows.filter(is_present)
 
 
-def _wanted(query: LensQuery, window: Window) -> dict[str, str | None]:
-    return {**query.filters, **({"session_id": window.session_id} if window.session_id else {})}
+def _busiest(frames: Frames, column: str, window: Window) -> list[str | None]:
+    """The values that the window's calls have in a column, the most common first."""
+    present = [_present(rows, window) for name, rows in sorted(frames.items(), reverse=True) if name != ARCHIVED_CALLS]
+    rows = next((rows for rows in present if "call_count" in rows.columns), present[0])
+    weight = pl.col("call_count") if "call_count" in rows.columns else pl.len()
+    rows = rows.filter(~pl.col("is_turn")) if "is_turn" in rows.columns else rows
+    counts = rows.group_by(column).agg(weight=weight.sum())
+    return counts.sort("weight", column, descending=[True, False])[column].to_list()
 
 
-def _compositions(
-    warehouse: Warehouse, lenses: Sequence[Lens], agents: Sequence[Agent], query: LensQuery
-) -> dict[str, list[Snapshot]]:
+def _with_groups(rows: pl.DataFrame, column: str, values: Mapping[str, str | None]) -> pl.DataFrame:
+    parts = (rows.filter(matching({column: value})).with_columns(agent_id=pl.lit(key)) for key, value in values.items())
+    return pl.concat([rows, *parts], rechunk=True)
+
+
+def _under(filters: Mapping[str, str | None], compositions: Sequence[Snapshot]) -> Sequence[Snapshot]:
     """Under a filter by host, what was found in another host's configuration is left out."""
-    if not any(lens.uses_compositions for lens in lenses):
-        return {}
-    with warehouse.catalog.read() as connection:
-        history = composition_history(connection, [agent.agent_id for agent in agents])
-    if "host" not in query.filters:
-        return history
-    hosts = (None, query.filters["host"])
-    return {agent_id: [s for s in theirs if host_of(s) in hosts] for agent_id, theirs in history.items()}
+    if "host" not in filters:
+        return compositions
+    return [snapshot for snapshot in compositions if host_of(snapshot) in (None, filters["host"])]
 
 
-def _by_agent(rows: list[Row]) -> dict[str, list[Row]]:
-    grouped: dict[str, list[Row]] = defaultdict(list)
-    for row in rows:
-        grouped[row.pop("agent_id")].append(row)
-    return grouped
+def _comparisons(compositions: Sequence[Snapshot], window: Window) -> Iterator[tuple[str, int, int]]:
+    yield "period", *compared_periods(window)
+    if change := latest_change(compositions, window.start_ms, window.end_ms):
+        yield "composition", change.from_ms, change.at_ms
 
 
-def _archived_days(history: History, start_ms: int | None) -> dict[str, Row]:
-    if history.archived_summaries.is_empty():
-        return {}
-    summaries = (
-        History(history.rows.clear(), history.archived_summaries).between(start_ms, None).archived_summaries
-    )
-    days = summaries.group_by("agent_id").agg(
-        first_day=pl.col("day").min().cast(pl.String),
-        last_day=pl.col("day").max().cast(pl.String),
-        call_count=pl.col("call_count").sum(),
-    )
-    return {row.pop("agent_id"): row for row in days.to_dicts()}
-
-
-def _archive_note(lens: Lens, archive: Row) -> Body:
-    days = (
-        f"{archive['call_count']:,} calls from {archive['first_day']} to {archive['last_day']} are archived"
-    )
-    if lens.archive_note is None:
-        return {
-            **archive,
-            "is_included": False,
-            "note": f"{days}. This lens needs single calls, and leaves them out.",
-        }
-    note = f"{days} and come from summaries of whole UTC days. {lens.archive_note}".strip()
-    return {**archive, "is_included": True, "note": note}
+def _archive(lens: Lens, frames: Frames, key: str, window: Window) -> tuple[Body | None, int]:
+    """What an answer says of the archived days in its window, and how many of their calls it leaves out."""
+    if ARCHIVED_CALLS not in frames:
+        return None, 0
+    rows = frames[ARCHIVED_CALLS].filter(agent_id=key)
+    if (rows := rows if lens.looks_back else _present(rows, window)).is_empty():
+        return None, 0
+    first, last = (str(day) for day in (rows["day"].min(), rows["day"].max()))
+    count, old = (int(part["call_count"].sum()) for part in (rows, rows.filter("is_first_format")))
+    note, left_out = f"{count:,} calls from {first} to {last} are archived", 0
+    if ROWS in tables_of([lens]) or not rows["is_counted"].all():
+        note, left_out = f"{note}. This needs single calls, and leaves them out.", count
+    elif old and lens.first_format_note is None:
+        note, left_out = f"{note}. This lens leaves out the {old:,} that version 0.1.0 archived.", old
+    else:
+        note += " and come from summaries of whole UTC days."
+        if old:
+            note += f" Version 0.1.0 archived {old:,} of them, with durations within 1%. {lens.first_format_note}"
+    archive = {"first_day": first, "last_day": last, "call_count": count, "is_included": left_out < count}
+    return {**archive, "note": note.strip()}, left_out

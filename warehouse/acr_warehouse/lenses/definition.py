@@ -1,4 +1,4 @@
-"""What a lens is: SQL over any number of agents, and a function that words one agent's rows."""
+"""What a lens is: SQL over the fact tables, and a function that words its rows."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -9,7 +9,6 @@ from acr_sdk.answers import F, Figures
 from acr_warehouse.catalog.agents import Agent
 from acr_warehouse.catalog.compositions import Snapshot
 from acr_warehouse.lenses.query import LensQuery, Window
-from acr_warehouse.rollups.reading import History
 from acr_warehouse.storage.engine import Row
 from acr_warehouse.storage.step import Table
 from acr_warehouse.storage.warehouse import Warehouse
@@ -17,8 +16,6 @@ from acr_warehouse.storage.warehouse import Warehouse
 # An answer on its way out, when any lens's will do. Each lens assembles its own type, from `acr_sdk.answers`.
 Body = dict[str, Any]
 R = TypeVar("R", bound=Mapping[str, Any])
-# One week, so that the pipeline's work does not grow with an agent's history.
-STORED_SCOPE = "week"
 
 
 @dataclass(frozen=True)
@@ -49,35 +46,32 @@ class Lens:
     # As in the route and in `acr report`.
     name: str
     description: str
-    # SQL files whose rows have an `agent_id`. They read the relations that `relations.py` lists, and
-    # may use $zone. Only the stored columns that they name are read.
+    # SQL files, from the lens's folder or `shared`, whose rows have an `agent_id`. `compute.py` says what
+    # they can read. Only the tables and columns that they name are read.
     queries: tuple[str, ...]
-    # Its answer is stored for an hour, so it must not depend on the time more finely than that.
     assemble: Callable[[Evidence], Figures]
     default_scope: str = "day"
-    # Whether Dagster precomputes it, for STORED_SCOPE.
-    is_stored: bool = True
     # The lists that `limit` shortens, each with its default length. `a.b` is the list `b` of each row of `a`.
-    # Stored answers hold them whole.
     limits: Mapping[str, int] = field(default_factory=dict)
-    # Parameters of its own, with their descriptions. A request that uses one is computed afresh.
+    # Parameters of its own, with their descriptions.
     parameters: Mapping[str, str] = field(default_factory=dict)
     # Rewrites a request, for parameters that are a filter or another way to give the window.
     prepare: Callable[[LensQuery], LensQuery] = lambda query: query
     # Further values for its SQL.
     values: Callable[[LensQuery, Window], dict[str, Any]] = lambda query, window: {}
-    # Filters that it chooses from the calls in the window, where the request left them open.
-    focus: Callable[[LensQuery, History], dict[str, str]] = lambda query, history: {}
+    # Moments that its SQL compares `from_ms` with. A day that one runs through is read from its calls.
+    cuts: Callable[[Window], Iterable[int]] = lambda window: ()
+    # A column that it narrows to the most called value, where the request left it open.
+    focus: str | None = None
     # It also reads the period before its window: see `compared_periods`.
     looks_back: bool = False
-    # Those of `queries` whose rows Dagster also publishes, as a table of that name.
+    # Those of `queries` that `acr sql` also offers, as views over every agent's last 7 days.
     published: tuple[Table, ...] = ()
-    # Adds, at each request, what changes without the agent: the network's figures.
+    # Adds what changes without the agent: the network's figures.
     enrich: Callable[[Warehouse, Agent, Window, Body], None] | None = None
     uses_compositions: bool = False
-    uses_zone: bool = False
-    # What it loses when days are archived. None: it leaves those days out altogether.
-    archive_note: str | None = None
+    # What it loses on the days that 0.1.0 archived. None: its SQL finds nothing of them.
+    first_format_note: str | None = None
 
     @property
     def table(self) -> str:
@@ -97,8 +91,8 @@ def lacking(figures: F, why: Body) -> F:
 def no_calls(evidence: Evidence) -> Body:
     if evidence.archived_count:
         return insufficient(
-            f"All {evidence.archived_count:,} calls in this window are archived, and this lens needs single "
-            "calls. The `friction` lens still counts them."
+            f"All {evidence.archived_count:,} calls in this window are archived, and this needs single "
+            "calls. The `friction` lens still counts them by day."
         )
     if evidence.query.filters:
         asked = ", ".join(f"{name}={value or '(none)'}" for name, value in evidence.query.filters.items())

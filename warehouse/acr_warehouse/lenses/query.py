@@ -7,11 +7,11 @@ from datetime import date, datetime, time
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from acr_sdk.contracts.targets import normalize_target
-from acr_sdk.contracts.vocabulary import MAX_CLOCK_LEAD_MS, SCOPES, SOURCES, TRANSPORTS
-from acr_warehouse.clock import DAY_MS, HOUR_MS, ONE_DAY, floor_hour, to_datetime, to_ms
+from acr_sdk.contracts.vocabulary import MAX_CLOCK_LEAD_MS, OLDEST_TIMESTAMP_MS, SCOPES, SOURCES, TRANSPORTS
+from acr_warehouse.clock import DAY_MS, HOUR_MS, ONE_DAY, ago_ms, floor_hour, to_datetime, to_ms, utc_day
 from acr_warehouse.errors import InvalidQueryError
 
-SPLITS = ("host", "label", "project")
+SPLITS = ("host", "label", "project", "model")
 FILTERS = (*SPLITS, "source", "transport_type")
 BOOLEANS = ("true", "false", "1", "0")
 MAX_LIMIT = 10_000
@@ -21,13 +21,14 @@ _LAST_YEAR = 2200
 # What every lens takes, as the routes and the manual describe it.
 COMMON_PARAMETERS = {
     "scope": f"One of {', '.join(SCOPES)}.",
-    "since": "Start, in place of a scope: a date, an ISO time, or milliseconds since the epoch.",
+    "since": "Start, in place of a scope: a date, an ISO time, a while ago (7d, 2h), or milliseconds since the epoch.",
     "until": "End, in the same forms. A date includes that whole day; a time is not included.",
     "tz": "The IANA time zone of days and dates, such as America/Los_Angeles. Default UTC.",
     "session": "A session's id, the host's or the hashed one. Implies scope=session.",
     "host": "Only calls from this host, such as claude-code.",
     "label": "Only calls with this label.",
     "project": "Only calls in this project.",
+    "model": "Only calls and turns of this model, as its host names it.",
     "source": f"Only calls from this source: all, {', '.join(SOURCES)}.",
     "transport_type": f"Only calls over this transport: {', '.join(TRANSPORTS)}.",
     "include_env": "1 also counts calls whose source is environmental.",
@@ -166,13 +167,25 @@ def compared_periods(window: Window) -> tuple[int, int]:
     return start - max(end - start, 0 if window.end_ms else HOUR_MS), start
 
 
+def local_midnights(window: Window) -> list[int]:
+    """Every start of a day in the window's zone, unless those are UTC's."""
+    if window.zone.key == "UTC":
+        return []
+    end = min(window.end_ms or window.now_ms, window.now_ms) + DAY_MS
+    start = window.start_ms or OLDEST_TIMESTAMP_MS
+    days = range((end - start) // DAY_MS + 3)
+    return [midnight_ms(utc_day(start) + (n - 1) * ONE_DAY, window.zone) for n in days]
+
+
 def midnight_ms(day: date, zone: ZoneInfo) -> int:
     return to_ms(datetime.combine(day, time(), zone))
 
 
 def parse_moment(name: str, text: str, zone: ZoneInfo, *, is_end: bool = False) -> int:
     try:
-        if re.fullmatch(r"[0-9]{12,13}", text):
+        if (ago := ago_ms(text)) is not None:
+            moment = to_datetime(ago)
+        elif re.fullmatch(r"[0-9]{12,13}", text):
             moment = to_datetime(int(text))
         elif re.fullmatch(r"[0-9]{4}-[0-9]{2}-[0-9]{2}", text):
             moment = datetime.combine(date.fromisoformat(text) + ONE_DAY * is_end, time())
@@ -184,8 +197,8 @@ def parse_moment(name: str, text: str, zone: ZoneInfo, *, is_end: bool = False) 
     except (ValueError, OverflowError):
         pass
     raise InvalidQueryError(
-        f"Cannot read {name}={text!r}. Valid: a date (2026-03-01), an ISO time (2026-03-01T09:30:00Z) "
-        f"or milliseconds since the epoch, from 1971 to {_LAST_YEAR}."
+        f"Cannot read {name}={text!r}. Valid: a date (2026-03-01), an ISO time (2026-03-01T09:30:00Z), "
+        f"a while ago (7d or 2h), or milliseconds since the epoch, from 1971 to {_LAST_YEAR}."
     )
 
 

@@ -1,28 +1,12 @@
-"""Every lens. A line here gives it a route, a Dagster table and a view in `acr report`."""
+"""Every lens: each folder here that defines a `LENS`. That gives it a route and a view in `acr report`."""
 
+import pkgutil
 from importlib import import_module
+from pathlib import Path
 
 from acr_warehouse.lenses.definition import Lens
 
-# The modules of this package that define a `LENS`, in the order in which lenses are listed.
-_MODULES = (
-    "friction",
-    "advice",
-    "activity",
-    "trend",
-    "failure_registry",
-    "stable_corridors",
-    "compensation",
-    "revealed_preference",
-    "composition_diff",
-    "coverage",
-    "profile",
-    "sessions",
-    "receipts",
-    "timeline",
-    "target",
-)
-
-_ALL: list[Lens] = [import_module(f"{__package__}.{name}").LENS for name in _MODULES]
-LENSES = {lens.name: lens for lens in _ALL}
-STORED_LENSES = tuple(lens for lens in _ALL if lens.is_stored)
+_FIRST = ("friction", "advice")
+_FOLDERS = [found.name for found in pkgutil.iter_modules([str(Path(__file__).parent)]) if found.ispkg]
+_MODULES = [import_module(f"{__package__}.{name}") for name in dict.fromkeys((*_FIRST, *_FOLDERS))]
+LENSES: dict[str, Lens] = {module.LENS.name: module.LENS for module in _MODULES if hasattr(module, "LENS")}

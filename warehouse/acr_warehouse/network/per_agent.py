@@ -6,15 +6,16 @@ from contextlib import contextmanager
 import polars as pl
 
 from acr_sdk.contracts import timing
-from acr_warehouse.catalog.files import DAILY_SUMMARIES, RECEIPTS
+from acr_warehouse.catalog.files import ARCHIVED_SESSIONS, RECEIPTS
 from acr_warehouse.clock import HOUR_MS, utc_day
 from acr_warehouse.network import rules
 from acr_warehouse.network.building import Computed, members, rows_of
 from acr_warehouse.network.copies import copied_calls
 from acr_warehouse.network.schemas import AGENT_NORMS
 from acr_warehouse.receipts.fields import SCHEMA
-from acr_warehouse.receipts.moments import timed
-from acr_warehouse.rollups.schemas import SUMMARIES_SCHEMA
+from acr_warehouse.receipts.current import Reader
+from acr_warehouse.rollups.reading import stored_facts
+from acr_warehouse.rollups.tables import SUMMARIES
 from acr_warehouse.storage.engine import Session, sql_words
 from acr_warehouse.storage.step import Run
 
@@ -51,10 +52,7 @@ def day_of_shard(run: Run) -> Computed:
 
 def week_of_summaries(run: Run, *columns: str) -> pl.DataFrame:
     """The shard's `daily_summaries` of today and the 7 UTC days before it."""
-    first = utc_day(run.now - rules.BASELINE_MS)
-    files = [file for file in run.warehouse.live_files(DAILY_SUMMARIES, shard=run.shard) if file.day >= first]
-    is_own = pl.col("source").ne_missing("environmental")
-    return run.warehouse.read(files, SUMMARIES_SCHEMA, where=is_own, columns=columns)
+    return stored_facts(run.warehouse, SUMMARIES, utc_day(run.now - rules.BASELINE_MS), columns, run.shard)
 
 
 @contextmanager
@@ -62,11 +60,11 @@ def _calls_since(run: Run, start_ms: int) -> Iterator[tuple[Session, pl.DataFram
     """A session with `network_calls`, and the shard's agents."""
     warehouse = run.warehouse
     agents = members(warehouse, run.shard)
-    files = [f for f in warehouse.live_files(RECEIPTS, shard=run.shard) if f.day >= utc_day(start_ms)]
-    needed = {*timing.FACTS, *sql_words("network_calls")}
-    rows = warehouse.read(files, SCHEMA, where=~pl.col("is_turn"), columns=[n for n in SCHEMA if n in needed])
+    listed = warehouse.live_files(RECEIPTS, ARCHIVED_SESSIONS, shard=run.shard)
+    reader = Reader(warehouse, listed, columns=sql_words("network_calls"))
+    rows = reader.read([file for day, file in reader.stored.items() if day >= utc_day(start_ms)])
     with warehouse.engine.session() as session:
-        session.add_frame("calls", timed(rows))
+        session.add_frame("calls", rows)
         session.add_frame("members", agents)
         session.add_frame("copied_calls", copied_calls(warehouse, run.shard))
         session.add_table(

@@ -3,14 +3,16 @@
 import polars as pl
 
 from acr_warehouse.network.building import Computed, rows_of
-from acr_warehouse.network.rules import CATCH_ALL_PATTERN, FLOOR
+from acr_warehouse.network.rules import BASELINE_MS, CATCH_ALL_PATTERN, FLOOR
 from acr_warehouse.network.schemas import AGENT_BASELINES, AGENT_RECENT, TARGET_HOURS
 from acr_warehouse.network.signals import detection
 from acr_warehouse.network.votes import ballots, voters
+from acr_warehouse.clock import utc_day
+from acr_warehouse.rollups.reading import stored_facts
+from acr_warehouse.rollups.tables import FACTS
 from acr_warehouse.storage.step import Run
 
-CHAIN_PATTERNS = "chain_patterns"
-_CHAINS = {"agent_id": pl.String, "pattern_hash": pl.String, "frequency": pl.Int64}
+CHAINS = FACTS["daily_chains"]
 
 
 def baselines(run: Run) -> Computed:
@@ -28,9 +30,11 @@ def thresholds(run: Run) -> Computed:
 
 
 def chains(run: Run) -> Computed:
-    files = run.warehouse.live_files(CHAIN_PATTERNS)
-    patterns = run.warehouse.read(files, columns=list(_CHAINS)) if files else pl.DataFrame(schema=_CHAINS)
-    inputs = {CHAIN_PATTERNS: patterns, AGENT_BASELINES.name: rows_of(run.warehouse, AGENT_BASELINES)}
+    first = utc_day(run.now - BASELINE_MS)
+    with run.warehouse.engine.session() as session:
+        session.add_frame(CHAINS.name, stored_facts(run.warehouse, CHAINS, first))
+        patterns = session.frame("chain_patterns")
+    inputs = {"chain_patterns": patterns, AGENT_BASELINES.name: rows_of(run.warehouse, AGENT_BASELINES)}
     return _query(run, {**inputs, "voters": voters(run.warehouse)}, "population_chains")
 
 

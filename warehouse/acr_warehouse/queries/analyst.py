@@ -12,21 +12,17 @@ from acr_warehouse.catalog.agents import Agent, list_agents
 from acr_warehouse.catalog.files import LakeFile
 from acr_warehouse.errors import InvalidQueryError
 from acr_warehouse.receipts.fields import CALL_FIELDS, SCHEMA
-from acr_warehouse.receipts.moments import with_times
+from acr_warehouse.lenses.views import VIEWS
+from acr_warehouse.receipts.columns import CALL_TIMES
+from acr_warehouse.receipts.current import read_rows
 from acr_warehouse.recovery.repair import reconciled, recovering
-from acr_warehouse.rollups.reading import History, read_archive, read_history
-from acr_warehouse.rollups.schemas import CALL_TIMES, SESSIONS_SCHEMA, SUMMARIES_SCHEMA
+from acr_warehouse.rollups.shown import ARCHIVED_TABLES, archived_table, stored_table
+from acr_warehouse.rollups.tables import FACTS
 from acr_warehouse.storage.engine import Session
 from acr_warehouse.storage.warehouse import Warehouse
 
 _TIMED = {"calls", "turns"}
-_ARCHIVED = (datasets.ARCHIVED_SUMMARIES, datasets.ARCHIVED_SESSIONS)
 _PENDING = (datasets.LANDING, datasets.STAGED)
-# These can be queried before the pipeline has ever written them.
-_ALWAYS = {
-    datasets.DAILY_SUMMARIES: SUMMARIES_SCHEMA,
-    datasets.DAILY_SESSIONS: SESSIONS_SCHEMA,
-}
 
 
 def run_sql(warehouse: Warehouse, text: str) -> pl.DataFrame:
@@ -37,7 +33,7 @@ def run_sql(warehouse: Warehouse, text: str) -> pl.DataFrame:
 def _run(warehouse: Warehouse, text: str) -> pl.DataFrame:
     live = warehouse.live_files()
     tables = sorted(
-        {"receipts", *_TIMED, *_ARCHIVED, *_ALWAYS, *(file.dataset for file in live)} - set(_PENDING)
+        {"receipts", *_TIMED, *ARCHIVED_TABLES, *FACTS, *VIEWS, *(file.dataset for file in live)} - set(_PENDING)
     )
     if re.fullmatch(r"\s*show\s+tables[\s;]*", text, re.IGNORECASE):
         # DuckDB's own list would have the relations that these are made from.
@@ -58,14 +54,16 @@ def _run(warehouse: Warehouse, text: str) -> pl.DataFrame:
             _define_receipts(warehouse, session, live, define_files)
         if used & _TIMED:
             _define_timed(warehouse, session)
-        if used & set(_ARCHIVED):
-            for name, frame in zip(_ARCHIVED, read_archive(warehouse, live), strict=True):
-                session.add_frame(name, frame)
-        for name in used - {"receipts", *_TIMED, *_ARCHIVED}:
-            if files := [file for file in live if file.dataset == name]:
-                define_files(name, files)
+        for name in used - {"receipts", *_TIMED}:
+            if name in FACTS:
+                read.extend(file for file in live if file.dataset == name)
+                session.cursor.register(name, stored_table(warehouse, session, FACTS[name], held))
+            elif name in ARCHIVED_TABLES:
+                session.add_frame(name, archived_table(warehouse, ARCHIVED_TABLES[name], live))
+            elif name in VIEWS:
+                session.add_frame(name, VIEWS[name].rows(warehouse))
             else:
-                session.add_frame(name, _ALWAYS[name].to_frame())
+                define_files(name, [file for file in live if file.dataset == name])
         try:
             # A statement that is not a query has no result.
             result = session.cursor.sql(text) if text.strip(" \n;") else None
@@ -106,7 +104,7 @@ def _define_receipts(
     unsettled = set(warehouse.read(pending, SCHEMA, columns=["agent_id"])["agent_id"].unique())
     with warehouse.catalog.read() as connection:
         agents = list_agents(connection)
-    merged = _rows_of(warehouse, [agent for agent in agents if agent.agent_id in unsettled])
+    merged = read_rows(warehouse, [agent for agent in agents if agent.agent_id in unsettled])
     session.add_frame("_merged", merged.select(SCHEMA.names()))
     rows = "from _merged"
     if stored := [file for file in live if file.dataset == datasets.RECEIPTS]:
@@ -120,15 +118,9 @@ def _define_receipts(
 
 def _define_timed(warehouse: Warehouse, session: Session) -> None:
     with warehouse.catalog.read() as connection:
-        history = History(_rows_of(warehouse, list_agents(connection)))
-    session.add_frame("stored_rows", history.rows)
-    session.add_frame("calls", history.calls().select(*(field.name for field in CALL_FIELDS), *CALL_TIMES))
+        agents = list_agents(connection)
+    rows = read_rows(warehouse, agents)
+    session.add_frame("stored_rows", rows)
+    calls = rows.filter(~pl.col("is_turn"))
+    session.add_frame("calls", calls.select(*(field.name for field in CALL_FIELDS), *CALL_TIMES))
     session.add_view("turns")
-
-
-def _rows_of(warehouse: Warehouse, agents: list[Agent]) -> pl.DataFrame:
-    by_shard: dict[int, list[Agent]] = {}
-    for agent in agents:
-        by_shard.setdefault(agent.shard, []).append(agent)
-    rows = [read_history(warehouse, group).rows for group in by_shard.values()]
-    return pl.concat(rows) if rows else with_times(SCHEMA.to_frame())

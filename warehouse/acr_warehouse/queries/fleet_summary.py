@@ -12,10 +12,8 @@ from acr_warehouse.catalog.files import DAILY_SUMMARIES, LANDING, RECEIPTS, STAG
 from acr_warehouse.clock import HOUR_MS, ONE_DAY, iso, utc_day
 from acr_warehouse.lenses.definition import insufficient, ms, ratio
 from acr_warehouse.network.copies import copied_calls
-from acr_warehouse.receipts.fields import SCHEMA
-from acr_warehouse.receipts.moments import with_times
-from acr_warehouse.rollups.reading import History
-from acr_warehouse.rollups.schemas import SUMMARIES_SCHEMA
+from acr_warehouse.receipts.current import Reader
+from acr_warehouse.rollups.tables import SUMMARIES
 from acr_warehouse.storage.warehouse import Warehouse
 
 DAYS = 7
@@ -44,9 +42,9 @@ def fleet_summary(warehouse: Warehouse, now: int, quiet_hours: int = QUIET_HOURS
     first_day = utc_day(now) - (DAYS - 1) * ONE_DAY
     listed = warehouse.live_files(DAILY_SUMMARIES, LANDING, STAGED)
     summaries = [
-        file for file in listed if file.dataset == DAILY_SUMMARIES and first_day <= file.day <= utc_day(now)
+        file for file in listed if file.dataset == DAILY_SUMMARIES and first_day <= (file.last_day or file.day) and file.day <= utc_day(now)
     ]
-    groups = _grouped(warehouse, summaries, agents)
+    groups = _grouped(warehouse, summaries, agents, pl.col("day").is_between(first_day, utc_day(now)))
     quiet = sorted(
         (agent for agent in agents if agent.last_active_at_ms <= now - quiet_hours * HOUR_MS),
         key=lambda agent: (-agent.last_active_at_ms, agent.agent_id),
@@ -77,14 +75,14 @@ def fleet_summary(warehouse: Warehouse, now: int, quiet_hours: int = QUIET_HOURS
 
 
 def _grouped(
-    warehouse: Warehouse, files: Sequence[LakeFile], agents: Sequence[Agent]
+    warehouse: Warehouse, files: Sequence[LakeFile], agents: Sequence[Agent], in_days: pl.Expr
 ) -> dict[str, list[dict[str, Any]]]:
     """One shard at a time, to bound memory. No agent is in two, so even counts of agents add up."""
     parts: dict[str, list[pl.DataFrame]] = {name: [] for name in _GROUPINGS}
-    is_counted = _IS_OWN & pl.col("agent_id").is_in([agent.agent_id for agent in agents])
+    is_counted = in_days & _IS_OWN & pl.col("agent_id").is_in([agent.agent_id for agent in agents])
     for shard in {file.shard for file in files} or {None}:
         of_shard = [file for file in files if file.shard == shard]
-        rows = warehouse.read(of_shard, SUMMARIES_SCHEMA, where=is_counted, columns=_COLUMNS)
+        rows = warehouse.read(of_shard, SUMMARIES.schema, where=is_counted, columns=_COLUMNS)
         rows = _without_copies(warehouse, rows, shard)
         rows = rows.with_columns(pl.col("day").cast(pl.String), fleet=True)
         for name, frames in parts.items():
@@ -106,11 +104,10 @@ def _without_copies(warehouse: Warehouse, summaries: pl.DataFrame, shard: int | 
     if copies.is_empty():
         return summaries
     days = set(copies["day"])
-    files = [file for file in warehouse.live_files(RECEIPTS, shard=shard) if file.day in days]
-    rows = warehouse.read(
-        files, SCHEMA, where=_IS_OWN & pl.col("agent_id").is_in(copies["agent_id"].implode())
-    )
-    calls = History(with_times(rows)).calls().join(copies, on=key, how="semi")
+    files = warehouse.live_files(RECEIPTS, shard=shard)
+    reader = Reader(warehouse, files, pl.col("agent_id").is_in(copies["agent_id"].implode()))
+    rows = reader.read([file for file in files if file.day in days])
+    calls = rows.filter(_IS_OWN, ~pl.col("is_turn")).join(copies, on=key, how="semi")
     own = calls.join(copies, on=["agent_id", "receipt_id"], how="anti").with_columns(
         call_count=1, gap_count=pl.col("gap_ms").is_not_null()
     )

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from acr_sdk.timing import RANKS
+from acr_sdk.contracts.timing import RANKS
 from acr_warehouse.clock import DAY_MS
 from acr_warehouse.receipts.fields import FIELDS
 from acr_warehouse.storage.columns import Column, schema_of
@@ -18,9 +18,7 @@ TIMES = (
     DAY,
     Column("is_failure", pl.Boolean(), "It failed, timed out or partly failed."),
     Column("is_completed", pl.Boolean(), "It succeeded or failed."),
-    Column(
-        "time_class", pl.String(), "The kind of call: tool, unfinished, question, refusal or delegation."
-    ),
+    Column("time_class", pl.String(), "The kind of call: tool, unfinished, question, refusal or delegation."),
     Column("span_ms", _MS, "From its start to its end."),
     Column("measured_ms", _MS, "Tool time that was measured."),
     Column("gap_ms", _MS, "Tool time known only as an upper bound."),
@@ -47,7 +45,9 @@ CLAIMS = ("request_timestamp_ms", "tool_start_ms", "tool_ms", "wait_kind", "wait
 # What `sequels.py` says of a failed call.
 SEQUELS = (
     Column("is_retried", pl.Boolean(), "It failed, and its thread tried the same operation within 30 s."),
-    Column("recovery", pl.String(), "A failure and the calls after it: their targets and operations, as JSON."),
+    Column(
+        "recovery", pl.String(), "A failure and the calls after it: their targets and operations, as JSON."
+    ),
     Column("recovery_ms", _MS, "From the failure's start to the end of the last of those calls."),
     Column("is_recovered", pl.Boolean(), "The last of those calls was the failed operation, and it worked."),
 )

@@ -10,8 +10,8 @@ from datetime import date
 
 import polars as pl
 
-from acr_sdk import timing
-from acr_sdk.vocabulary import IDLE_SPLIT_MS, LONGEST_WAIT_MS
+from acr_sdk.contracts import timing
+from acr_sdk.contracts.vocabulary import IDLE_SPLIT_MS, LONGEST_WAIT_MS
 from acr_warehouse.catalog.agents import Agent
 from acr_warehouse.catalog.files import (
     ARCHIVED_IDS,
@@ -47,7 +47,12 @@ _LOOKED_AROUND_MS = 7 * DAY_MS
 _RULES = f"2.{zlib.crc32(repr((timing.call_time_sql(), timing.RANKS)).encode()):08x}/"
 _REACHES = {"tools_reach_us": pl.Int64(), "burst_reach_us": pl.Int64()}
 _CLAIMS_SCHEMA = pl.Schema(
-    {**{name: SCHEMA[name] for name in SESSION}, "day": pl.Date(), LATE_CLAIMS.name: LATE_CLAIMS.dtype, **_REACHES}
+    {
+        **{name: SCHEMA[name] for name in SESSION},
+        "day": pl.Date(),
+        LATE_CLAIMS.name: LATE_CLAIMS.dtype,
+        **_REACHES,
+    }
 )
 
 
@@ -63,6 +68,19 @@ def classified_until(ends: pl.DataFrame) -> str:
 def days_of(start_ms: int | None, end_ms: int | None) -> tuple[date, date]:
     """The first and last UTC day of a window."""
     return utc_day(max(start_ms or 0, 0)), date.max if end_ms is None else utc_day(end_ms - 1)
+
+
+def list_files(
+    warehouse: Warehouse,
+    agents: Sequence[Agent],
+    start_ms: int | None = None,
+    end_ms: int | None = None,
+    derived: Collection[str] = (),
+) -> list[LakeFile]:
+    """Every file that may hold calls of these agents of one shard, and those of some derived tables."""
+    (shard,), ids = {agent.shard for agent in agents}, [agent.agent_id for agent in agents]
+    with warehouse.catalog.read() as connection:
+        return files_of_agents(connection, ids, shard, *days_of(start_ms, end_ms), derived)
 
 
 def of_agents(agents: Sequence[Agent]) -> pl.Expr:
@@ -138,7 +156,11 @@ class Reader:
         rows = merge_copies(filled(pl.concat([before, arrived], how="diagonal"), *kept).rechunk())
         # A merged row has no place, and the rows that it was made of are gone.
         places = rows["place"]
-        gone = before.filter(~pl.col("place").is_in(places.implode())) if places.count() < before.height else None
+        gone = (
+            before.filter(~pl.col("place").is_in(places.implode()))
+            if places.count() < before.height
+            else None
+        )
         days = {*again, *_days_in(rows.filter(places.is_null())), *(() if gone is None else _days_in(gone))}
         whole = {day for day in days if day in again or not self._is_classified(day)}
         stretches = _stretches(rows)
@@ -170,7 +192,9 @@ class Reader:
             return self.shown(settled, again, [file for file in files if file.day not in again])
         return self.shown(None, (), files)
 
-    def shown(self, settled: pl.DataFrame | None, days: Collection[date], files: Sequence[LakeFile]) -> pl.DataFrame:
+    def shown(
+        self, settled: pl.DataFrame | None, days: Collection[date], files: Sequence[LakeFile]
+    ) -> pl.DataFrame:
         """Some days of what `settle` gave, and some classified files, with their times."""
         names = _among(STORED_SCHEMA, self._shown)
         parts = []
@@ -209,7 +233,10 @@ class Reader:
         files = [
             file
             for file in unread
-            if any(day_start_ms(file.day) <= end + NEAR_MS and start - NEAR_MS <= _reach(file) for _, start, end in spans)
+            if any(
+                day_start_ms(file.day) <= end + NEAR_MS and start - NEAR_MS <= _reach(file)
+                for _, start, end in spans
+            )
         ]
         if not files:
             return rows, stretches
@@ -251,9 +278,7 @@ class Window:
         """`listed` also has the files of the `derived` tables, as of the same moment."""
         first, last = days_of(start_ms, end_ms)
         wide = start_ms and start_ms - _LOOKED_AROUND_MS, end_ms and end_ms + _LOOKED_AROUND_MS
-        with warehouse.catalog.read() as connection:
-            ids = [agent.agent_id for agent in agents]
-            self.listed = files_of_agents(connection, ids, agents[0].shard, *days_of(*wide), derived)
+        self.listed = list_files(warehouse, agents, *wide, derived)
         self.theirs = of_agents(agents)
         self._reader = reader = Reader(warehouse, self.listed, self.theirs, columns)
         self.stored = {day: file for day, file in reader.stored.items() if first <= day <= last}
@@ -271,7 +296,9 @@ class Window:
     def rows(self, days: Collection[date]) -> pl.DataFrame:
         """Whole days, with their times."""
         at_hand = {day for day in days if day in self.changed or day in self._reader.loaded}
-        return self._reader.shown(self._settled, at_hand, [self.stored[day] for day in days if day not in at_hand])
+        return self._reader.shown(
+            self._settled, at_hand, [self.stored[day] for day in days if day not in at_hand]
+        )
 
 
 def _among(schema: pl.Schema, names: Collection[str]) -> list[str]:

@@ -9,8 +9,8 @@ from functools import cache
 
 import polars as pl
 
-from acr_sdk import timing
-from acr_sdk.vocabulary import COMPLETED, FAILURES, IDLE_SPLIT_MS, LONGEST_WAIT_MS
+from acr_sdk.contracts import timing
+from acr_sdk.contracts.vocabulary import COMPLETED, FAILURES, IDLE_SPLIT_MS, LONGEST_WAIT_MS
 from acr_warehouse.receipts import sequels
 from acr_warehouse.receipts.columns import CLAIMS, CLASSIFIED, STARTED, STARTED_DAY, TIMES
 from acr_warehouse.storage.columns import schema_of
@@ -56,6 +56,11 @@ def with_times(rows: pl.DataFrame) -> pl.DataFrame:
     return rows.with_columns(_unstored_times())
 
 
+def times_made_of() -> dict[str, list[str]]:
+    """For each time that is not stored, the stored columns that it follows from."""
+    return {time.meta.output_name(): sorted({*time.meta.root_names()}) for time in _unstored_times()}
+
+
 @cache
 def _unstored_times() -> list[pl.Expr]:
     measured = pl.when("is_measured").then("duration_ms")
@@ -72,7 +77,7 @@ def _unstored_times() -> list[pl.Expr]:
         "human_ms": pl.when(_KIND.is_in(timing.ON_YOU)).then(waited).when(_KIND == "overhead").then(0),
         "probable_approval_ms": pl.when(_KIND == "probable_approval").then(waited),
         "overhead_ms": pl.when(_KIND == "overhead").then(waited),
-        "model_ms": pl.when(_KIND.is_in(("model", "backoff", "compaction"))).then(waited),
+        "model_ms": pl.when(_KIND.is_in(timing.OF_MODEL)).then(waited),
         "hook_ms": pl.when(_KIND == "hook").then(waited),
         "total_ms": pl.sum_horizontal(ran, waited, "pause_ms"),
     }
@@ -136,7 +141,9 @@ def _shares(claimants: pl.DataFrame) -> pl.DataFrame:
             waited=pl.when(rank != timing.RANKS["tool"]).then("owned"),
             away_ms=of_own_rank((length_ns - counted) // sharers),
             away_inside=until_here(length_ns - counted),
-            pause_ms=pl.when(owner.is_null(), length_ns <= IDLE_SPLIT_MS * _NS_PER_MS).then(length_ns).shift(),
+            pause_ms=pl.when(owner.is_null(), length_ns <= IDLE_SPLIT_MS * _NS_PER_MS)
+            .then(length_ns)
+            .shift(),
         )
         .group_by("row")
         .agg(summed(pl.exclude("row")))

@@ -6,7 +6,7 @@ no place in one, and `other` stands for many programs, so it is never the same o
 
 import polars as pl
 
-from acr_sdk.vocabulary import IDLE_SPLIT_MS
+from acr_sdk.contracts.vocabulary import IDLE_SPLIT_MS
 from acr_warehouse.receipts.columns import SEQUELS, STARTED
 from acr_warehouse.storage.columns import schema_of
 from acr_warehouse.storage.engine import hash_of
@@ -79,7 +79,9 @@ def _recoveries(calls: pl.DataFrame, kinds: pl.DataFrame) -> pl.DataFrame:
             pl.col("next_thread") == _THREAD,
             (pl.col("next_request_timestamp_ms") - pl.col("end")).is_between(0, IDLE_SPLIT_MS),
         )
-        .with_columns(is_again=pl.col("is_named") & (pl.col("next_kind") == pl.col("kind")), is_first=is_first)
+        .with_columns(
+            is_again=pl.col("is_named") & (pl.col("next_kind") == pl.col("kind")), is_first=is_first
+        )
         .with_columns(place=pl.int_range(pl.len()))
         .filter(
             pl.col("is_first")
@@ -91,7 +93,9 @@ def _recoveries(calls: pl.DataFrame, kinds: pl.DataFrame) -> pl.DataFrame:
         .collect()
     )
     # The failure itself is its chain's first step.
-    members = pl.concat([steps.filter("is_first").select("row", member="row"), steps.select("row", member="next_row")])
+    members = pl.concat(
+        [steps.filter("is_first").select("row", member="row"), steps.select("row", member="next_row")]
+    )
     chains = (
         members.hstack(kinds[members["member"]])
         .group_by("row")

@@ -24,6 +24,7 @@ from acr_warehouse.catalog.losses import (
 from acr_warehouse.clock import DAY_MS, day_start_ms
 from acr_warehouse.receipts.fields import SCHEMA
 from acr_warehouse.receipts.merge import KEY
+from acr_warehouse.rollups import packs
 from acr_warehouse.storage.integrity import whole_content
 from acr_warehouse.storage.warehouse import Warehouse
 
@@ -180,14 +181,14 @@ def _calls_in(warehouse: Warehouse, file: LakeFile) -> dict[str, int] | None:
     summaries = []
     if file.dataset == datasets.RECEIPTS:
         listed = warehouse.live_files(datasets.DAILY_SUMMARIES, shard=file.shard)
-        summaries = [other for other in listed if (other.built_from or "").startswith(file.name)]
+        summaries = [other for other in listed if packs.is_built_from(other, file)]
     elif file.dataset in ARCHIVED:
         with warehouse.catalog.read() as connection:
             whole = [loss.file for loss in list_losses(connection, set_aside.c.fault == INCOMPLETE)]
         summaries = [f for f in whole if overlap(f, file) and f.dataset != datasets.ARCHIVED_IDS]
     for summary in summaries:
         if isinstance(content := whole_content(warehouse.lake, summary.name, summary.byte_count), bytes):
-            return _sums(pl.read_parquet(content, columns=["agent_id", "call_count"]))
+            return _sums(pl.read_parquet(content, columns=["agent_id", "day", "call_count"]).filter(day=file.day))
     return None
 
 

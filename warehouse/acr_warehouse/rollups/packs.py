@@ -20,14 +20,24 @@ _BUSY_ROWS = 20_000
 
 def origin(table: FactTable, receipts: LakeFile) -> str:
     """Tells this version of the table's SQL, over this very file, from any other."""
-    return f"{table.version}.{receipts.name.rpartition('_')[2][:12]}"
+    return f"{table.version}.{_token(receipts)}"
+
+
+def is_built_from(file: LakeFile, receipts: LakeFile) -> bool:
+    """By any version of the SQL, or in format 1."""
+    return _token(receipts) in (origins(file).get(receipts.day) or "")
+
+
+def _token(file: LakeFile) -> str:
+    """The random part of a name."""
+    return file.name.rpartition("_")[2][:12]
 
 
 @lru_cache(65_536)
 def origins(file: LakeFile) -> Mapping[date, str]:
-    """The days of a file. That of format 1 has one day, and no origin that is still valid."""
+    """The days of a file. That of format 1 has one day, and names its receipts first."""
     if "=" not in (listed := file.built_from or ""):
-        return {file.day: ""}
+        return {file.day: listed.partition(",")[0]}
     return {date.fromisoformat(day): of for day, _, of in (item.partition("=") for item in listed.split())}
 
 

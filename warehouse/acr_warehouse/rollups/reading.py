@@ -57,6 +57,11 @@ class Selection:
         return pl.all_horizontal(tests)
 
 
+class Found(dict[str, pl.DataFrame]):
+    # It holds single rows, or facts that the pipeline has not stored.
+    is_fresh = False
+
+
 def matching(filters: Mapping[str, str | None]) -> pl.Expr:
     """Only turns have no source. They stay whichever calls are asked for."""
     tests = (
@@ -72,7 +77,7 @@ def read_facts(
     tables: Collection[str],
     selection: Selection,
     columns: Collection[str] | None = None,
-) -> dict[str, pl.DataFrame]:
+) -> Found:
     """The rows of some fact tables, or of ROWS, and ARCHIVED_CALLS. `columns` may name others too."""
     names = {"agent_id", "day", "source", *selection.filters, *(columns or ())}
     wanted = {
@@ -86,7 +91,20 @@ def read_facts(
     nothing = {table.name: _no_facts(table, names) for table, names in wanted.items()}
     nothing |= {ROWS: with_times(STORED_SCHEMA.to_frame())} if ROWS in tables else {}
     found = {name for part in parts for name in part}
-    return nothing | {name: pl.concat(part[name] for part in parts if name in part) for name in found}
+    return Found(nothing | {name: pl.concat(part[name] for part in parts if name in part) for name in found})
+
+
+def stored_facts(
+    warehouse: Warehouse,
+    table: FactTable,
+    first: date,
+    columns: Sequence[str] | None = None,
+    shard: int | None = None,
+) -> pl.DataFrame:
+    """Every agent's own facts from a UTC day on, as the pipeline last built them."""
+    files = [file for file in warehouse.live_files(table.name, shard=shard) if (file.last_day or file.day) >= first]
+    where = Selection().test() & (pl.col("day") >= first)
+    return warehouse.read(files, table.schema, where=where, columns=columns)
 
 
 class _Shard:
@@ -107,11 +125,12 @@ class _Shard:
         self.window = Window(warehouse, agents, selection.start_ms, selection.end_ms, columns, derived)
         self.files = {table: packs.current_files(table, self.window.listed)[0] for table in {*wanted, SESSIONS}}
 
-    def read(self) -> dict[str, pl.DataFrame]:
+    def read(self) -> Found:
         selection, test = self.selection, self.selection.test()
         stored = {} if self.is_by_rows else self._whole_days()
         raw_days = self.window.days - stored.keys()
-        found: dict[str, pl.DataFrame] = {}
+        found = Found()
+        found.is_fresh = self.is_by_rows or self.has_rows or self._current_days() != self.window.days
         parts: dict[FactTable, list[pl.DataFrame]] = defaultdict(list)
         rows = None
         if self.has_rows:
@@ -137,13 +156,12 @@ class _Shard:
     def _is_within(self, at: int) -> bool:
         return (self.selection.start_ms or 0) <= at < (self.selection.end_ms or at + 1)
 
+    def _current_days(self) -> set[date]:
+        return (self.window.stored.keys() - self.window.changed).intersection(*self.files.values())
+
     def _whole_days(self) -> dict[date, int]:
         """The days that stored facts can answer for, each with its `from_ms`."""
-        days = {
-            day: day_start_ms(day)
-            for day in self.window.stored.keys() - self.window.changed
-            if all(day in files for files in self.files.values())
-        }
+        days = {day: day_start_ms(day) for day in self._current_days()}
         cuts = [cut for cut in self.selection.edges if cut % DAY_MS and utc_day(cut) in days]
         if cuts:
             cut_days = {utc_day(cut) for cut in cuts}

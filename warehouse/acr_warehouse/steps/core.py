@@ -1,17 +1,16 @@
-"""From landing files to receipts, summaries and lens tables."""
+"""From landing files to classified receipts, and on to the fact tables."""
 
-from acr_warehouse.catalog.files import DAILY_SESSIONS, DAILY_SUMMARIES, RECEIPTS, STAGED
-from acr_warehouse.lenses.registry import STORED_LENSES
-from acr_warehouse.receipts.building import build_receipts, stage_landing
-from acr_warehouse.receipts.fields import FIELDS
+from acr_warehouse.catalog.files import DAILY_SUMMARIES, LANDING, RECEIPTS, STAGED
+from acr_warehouse.receipts.building import build_receipts, stage_landing, unmerged_days
+from acr_warehouse.receipts.columns import STORED, TIMES, receipt_columns
+from acr_warehouse.receipts.fields import SCHEMA
+from acr_warehouse.receipts.moments import CLASSIFIED_BY, CLASSIFIED_SCHEMA, times_made_of
 from acr_warehouse.recovery.repair import reconciled
-from acr_warehouse.rollups import schemas
-from acr_warehouse.rollups.summaries import build_summaries
-from acr_warehouse.steps.lens_tables import build_lens_tables
+from acr_warehouse.rollups.building import build_facts, compact_facts, counts_calls, stale_days
+from acr_warehouse.rollups.tables import FACTS
 from acr_warehouse.storage import checks
-from acr_warehouse.storage.step import Step, Table
+from acr_warehouse.storage.step import DAILY, Step, Table
 
-_STORED_ROW = tuple(schemas.receipt_columns(*(field.name for field in FIELDS)))
 _AS_DECLARED = {checks.SCHEMA: "The file has the declared columns and no other."}
 _COUNTS_EVERY_CALL = {checks.ROWS: "`call_count` adds up to each agent's receipts.", **_AS_DECLARED}
 
@@ -22,11 +21,12 @@ STAGE = Step(
         Table(
             STAGED,
             "One row for each copy that has landed, split by UTC day and agent shard.",
-            _STORED_ROW,
+            tuple(receipt_columns(*SCHEMA)),
             {checks.ROWS: "Every landed row is staged, unless its agent was deleted."},
         ),
     ),
     build=lambda run: stage_landing(reconciled(run.warehouse)),
+    has_work=lambda warehouse: bool(warehouse.live_files(LANDING)),
 )
 
 MERGE = Step(
@@ -35,57 +35,39 @@ MERGE = Step(
     tables=(
         Table(
             RECEIPTS,
-            "One row for each call or model turn, its copies merged.",
-            _STORED_ROW,
+            "One row for each call or model turn, its copies merged and its time classified.",
+            STORED,
             {checks.ROWS: "Every id that went in comes out exactly once.", **_AS_DECLARED},
             is_daily=True,
+            computed=dict.fromkeys(CLASSIFIED_SCHEMA, CLASSIFIED_BY),
         ),
     ),
-    build=lambda run: build_receipts(run.warehouse, run.shard),
+    build=build_receipts,
     after=(STAGED,),
     is_sharded=True,
+    stale_days=unmerged_days,
 )
 
 SUMMARISE = Step(
     name=DAILY_SUMMARIES,
-    group="receipts",
-    tables=(
+    group="rollups",
+    tables=tuple(
         Table(
-            DAILY_SUMMARIES,
-            "One row for each agent, UTC day and kind of call: counts, sums and duration histograms.",
-            schemas.SUMMARIES,
-            _COUNTS_EVERY_CALL,
+            table.name,
+            table.description,
+            table.columns,
+            _COUNTS_EVERY_CALL if counts_calls(table) else _AS_DECLARED,
             is_daily=True,
-        ),
-        Table(
-            DAILY_SESSIONS,
-            "One row for each agent, UTC day, session and source: waiting and active time.",
-            schemas.SESSIONS,
-            _COUNTS_EVERY_CALL,
-            is_daily=True,
-        ),
+            sql=table.name,
+            computed=times_made_of(),
+        )
+        for table in FACTS.values()
     ),
-    build=lambda run: build_summaries(run.warehouse, run.shard, run.days),
+    build=build_facts,
     after=(RECEIPTS,),
     is_sharded=True,
+    stale_days=stale_days,
+    is_divisible=True,
 )
 
-LENS_TABLES = Step(
-    name="lens_tables",
-    group="lenses",
-    tables=(
-        *(
-            Table(
-                lens.table,
-                f"One row for each active agent. {lens.description}",
-                schemas.LENS,
-                {checks.ROWS: "Every active agent has exactly one row."},
-            )
-            for lens in STORED_LENSES
-        ),
-        *(table for lens in STORED_LENSES for table in lens.published),
-    ),
-    build=lambda run: build_lens_tables(run.warehouse, run.shard, run.now),
-    after=(RECEIPTS,),
-    is_sharded=True,
-)
+COMPACT = Step(name="compaction", group="housekeeping", tables=(), build=compact_facts, every_minutes=DAILY, is_sharded=True)

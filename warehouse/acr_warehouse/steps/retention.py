@@ -16,7 +16,9 @@ from acr_warehouse.clock import now_ms
 from acr_warehouse.recovery.repair import reconcile
 from acr_warehouse.retention import erase, sweep
 from acr_warehouse.retention.archive import archive
-from acr_warehouse.rollups import schemas
+from acr_warehouse.receipts.columns import receipt_columns
+from acr_warehouse.rollups.archived import SESSION_COLUMNS
+from acr_warehouse.rollups.tables import SUMMARIES
 from acr_warehouse.storage import checks
 from acr_warehouse.storage.publish import Outcome
 from acr_warehouse.storage.step import DAILY, Run, Step, Table
@@ -46,19 +48,19 @@ ARCHIVE = Step(
         Table(
             ARCHIVED_SUMMARIES,
             "The rows of `daily_summaries` for the calls whose receipts are gone.",
-            schemas.SUMMARIES,
+            SUMMARIES.columns,
             _COUNTS_EVERY_CALL,
         ),
         Table(
             ARCHIVED_SESSIONS,
             "The rows of `daily_sessions` for the calls whose receipts are gone.",
-            schemas.SESSIONS,
+            SESSION_COLUMNS,
             _COUNTS_EVERY_CALL,
         ),
         Table(
             ARCHIVED_IDS,
             "One row for each archived call or turn, so that importing it again changes nothing.",
-            tuple(schemas.receipt_columns("agent_id", "receipt_id")),
+            tuple(receipt_columns("agent_id", "receipt_id")),
             {checks.ROWS: "Every folded id is kept exactly once."},
         ),
     ),

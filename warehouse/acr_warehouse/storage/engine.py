@@ -49,6 +49,10 @@ _MACROS = {
     "bucket_ms(bucket)": (
         f"case when bucket = -1000 then 0 else 2 * pow({_BUCKET_GROWTH}, bucket) / ({_BUCKET_GROWTH} + 1) end"
     ),
+    "histogram_of(times)": (
+        "list_sort([{'bucket': e.key, 'calls': e.value::bigint}"
+        " for e in map_entries(list_histogram([duration_bucket(ms) for ms in times]))])"
+    ),
     # Exact for a few calls. Beyond that each is the middle of its bucket, so Parquet stores a histogram.
     "durations(times)": (
         f"list_sort(case when len(times) > {EXACT_DURATIONS}"
@@ -68,6 +72,13 @@ def sql_text(name: str) -> str:
 def sql_words(name: str) -> frozenset[str]:
     """Every word of a SQL file but its comments, and so all the relations and columns that it names."""
     return frozenset(re.findall(r"\$?\w+", re.sub(r"--.*", "", sql_text(name))))
+
+
+@cache
+def relations_in(name: str) -> frozenset[str]:
+    """The words that follow `from` or `join`, less the file's own common table expressions."""
+    text = re.sub(r"--.*", "", sql_text(name))
+    return frozenset(re.findall(r"\b(?:from|join)\s+(\w+)", text)) - set(re.findall(r"(\w+) as \(", text))
 
 
 def hash_of(columns: Sequence[str]) -> pl.Expr:
@@ -118,7 +129,7 @@ class Session:
 
     def _text(self, name: str) -> str:
         """The file's SQL, ready to run."""
-        while wanted := self._offers.keys() & sql_words(name) - {name}:
+        while wanted := self._offers.keys() & relations_in(name) - {name}:
             self._offers.pop(min(wanted))()
         return sql_text(name)
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from datetime import date
 
-from acr_warehouse.rollups.schemas import Column
+from acr_warehouse.storage.columns import Column
 from acr_warehouse.storage.publish import Outcome
 from acr_warehouse.storage.warehouse import Warehouse
 

@@ -3,11 +3,11 @@
 from typing import cast
 
 from acr_sdk.answers.trouble import Advice, Suggestion, Unchecked
-from acr_warehouse.lenses import changes
 from acr_warehouse.lenses.advice import approvals, failing, slowdowns, unused
 from acr_warehouse.lenses.advice.item import Item, NotChecked
 from acr_warehouse.lenses.definition import Evidence, Lens, lacking, ms, no_calls
-from acr_warehouse.lenses.totals import Totals
+from acr_warehouse.lenses.shared import changes
+from acr_warehouse.lenses.shared.totals import Totals
 
 # Each kind of advice, in the order that settles a tie.
 KINDS = {
@@ -57,5 +57,5 @@ LENS = Lens(
     values=changes.values,
     looks_back=True,
     uses_compositions=True,
-    archive_note="They count for failures and unused components, but not for prompts, retries or changes.",
+    first_format_note="They count for failures and unused components, but not for prompts, retries or changes.",
 )

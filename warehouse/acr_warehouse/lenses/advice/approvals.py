@@ -3,7 +3,7 @@
 from acr_sdk.contracts.formatting import duration
 from acr_warehouse.lenses.advice.item import Findings, Item, NotChecked, call_name
 from acr_warehouse.lenses.definition import Evidence, ms
-from acr_warehouse.lenses.totals import Totals
+from acr_warehouse.lenses.shared.totals import Totals
 
 _LEAST_PROMPTS, _LEAST_WAIT_MS = 3, 30_000
 # Above this share of refusals, the prompt is doing its job.

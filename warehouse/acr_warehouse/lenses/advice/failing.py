@@ -3,7 +3,7 @@
 from acr_sdk.contracts.formatting import counted, duration, percent
 from acr_warehouse.lenses.advice.item import Findings, Item, NotChecked, call_name
 from acr_warehouse.lenses.definition import Evidence, ms, total
-from acr_warehouse.lenses.totals import Totals
+from acr_warehouse.lenses.shared.totals import Totals
 
 _LEAST_FAILURES, _LEAST_RETRIES, _LEAST_SHARE = 3, 2, 0.15
 _ACTIONS = {

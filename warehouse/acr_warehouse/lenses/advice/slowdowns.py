@@ -4,10 +4,10 @@ from acr_sdk.answers.trouble import Change
 from acr_sdk.contracts.formatting import counted, duration, percent
 from acr_warehouse.clock import iso, to_datetime
 from acr_warehouse.lenses.advice.item import Findings, Item, NotChecked, call_name, some_of
-from acr_warehouse.lenses.changes import LEAST_CALLS, WORSE, Comparison
-from acr_warehouse.lenses.declarations import latest_change
 from acr_warehouse.lenses.definition import Evidence, total
-from acr_warehouse.lenses.totals import Totals
+from acr_warehouse.lenses.shared.changes import LEAST_CALLS, WORSE, Comparison
+from acr_warehouse.lenses.shared.declarations import latest_change
+from acr_warehouse.lenses.shared.totals import Totals
 
 _LEAST_LOSS_MS = 1000
 _VERDICTS = {

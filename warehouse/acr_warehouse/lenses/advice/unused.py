@@ -3,9 +3,15 @@
 from acr_sdk.contracts.formatting import counted
 from acr_warehouse.clock import DAY_MS, floor_hour, iso
 from acr_warehouse.lenses.advice.item import Findings, Item, NotChecked, some_of
-from acr_warehouse.lenses.declarations import LEAST_CALLS, LEAST_DAYS, NO_COMPOSITION, Chances, Declarations
 from acr_warehouse.lenses.definition import Evidence
-from acr_warehouse.lenses.totals import Totals
+from acr_warehouse.lenses.shared.declarations import (
+    LEAST_CALLS,
+    LEAST_DAYS,
+    NO_COMPOSITION,
+    Chances,
+    Declarations,
+)
+from acr_warehouse.lenses.shared.totals import Totals
 
 _ACTIONS = {
     "mcp": "Remove or disable it: an idle server still starts with each session and can take up context.",

@@ -1,15 +1,16 @@
 """Friction: where an agent's time goes, and what fails."""
 
 from acr_sdk.answers.friction import Friction
-from acr_warehouse.lenses.comparison import enrich_friction
 from acr_warehouse.lenses.definition import Evidence, Lens, lacking, no_calls
 from acr_warehouse.lenses.friction import overall, overhead, sinks
-from acr_warehouse.lenses.totals import Totals
+from acr_warehouse.lenses.shared.comparison import enrich_friction
+from acr_warehouse.lenses.shared.totals import Totals
 
 
 def assemble(evidence: Evidence) -> Friction:
     totals, time = Totals(evidence), evidence.row("friction_time")
-    origins, facets = evidence.rows["call_origins"], evidence.rows["friction_facets"]
+    kinds = evidence.rows["friction_kinds"]
+    failures = [row for row in kinds if row["failure_count"]]
     body: Friction = {
         "state": "real",
         "summary": overall.summary(totals, time),
@@ -17,16 +18,14 @@ def assemble(evidence: Evidence) -> Friction:
         "waiting_on_you": overall.waiting_on_you(totals.whole),
         "top_targets": sinks.top_targets(totals),
         "delegation": sinks.delegation(totals),
-        "by_error_code": sinks.by_error_code(evidence.rows["failure_kinds"]),
-        "by_category": sinks.breakdown(origins, "category"),
-        "by_source": sinks.breakdown(origins, "source"),
-        "by_transport": sinks.breakdown(facets, "transport_type", "transport"),
-        "by_activity_class": sinks.breakdown(facets, "activity_class"),
-        "by_target_type": sinks.breakdown(facets, "target_type"),
-        "by_interaction_purpose": sinks.breakdown(facets, "interaction_purpose"),
-        "retry_overhead": overhead.retries(
-            totals, evidence.rows["inferred_retries"], has_single_calls=bool(facets)
-        ),
+        "by_error_code": sinks.by_error_code(failures),
+        "by_category": sinks.breakdown(kinds, "category"),
+        "by_source": sinks.breakdown(kinds, "source"),
+        "by_transport": sinks.breakdown(kinds, "transport_type", "transport"),
+        "by_activity_class": sinks.breakdown(kinds, "activity_class"),
+        "by_target_type": sinks.breakdown(kinds, "target_type"),
+        "by_interaction_purpose": sinks.breakdown(kinds, "interaction_purpose"),
+        "retry_overhead": overhead.retries(totals),
         "chain_analysis": overhead.chains(evidence.rows["friction_chains"]),
         "not_available": {},
     }
@@ -37,15 +36,9 @@ def assemble(evidence: Evidence) -> Friction:
 LENS = Lens(
     name="friction",
     description="Where the time goes: tools, the model and you; the biggest sinks; visible failures.",
-    queries=(
-        *("totals", "latency", "failure_kinds", "call_origins", "inferred_retries"),
-        *("friction_time", "friction_facets", "friction_chains"),
-    ),
+    queries=("totals", "latency", "friction_kinds", "friction_time", "friction_chains"),
     assemble=assemble,
     enrich=enrich_friction,
     limits={"top_targets": 10, "top_targets.operations": 100, "by_error_code": 10, "delegation": 100},
-    archive_note=(
-        "Their counts and sums are exact and their percentiles within 1%; inferred retries, chains, "
-        "transports and the callers' categories are no longer held."
-    ),
+    first_format_note="They lack inferred retries, chains, transports and the callers' categories.",
 )

@@ -6,7 +6,7 @@ from acr_sdk.answers.friction import Friction, FrictionSummary, TimeSplit, Waits
 from acr_warehouse.clock import iso
 from acr_warehouse.lenses.definition import Body, ms, ratio, total
 from acr_warehouse.lenses.friction import overhead
-from acr_warehouse.lenses.totals import Totals, failure_rate, outcomes
+from acr_warehouse.lenses.shared.totals import Totals, failure_rate, outcomes, waiting_percentage
 from acr_warehouse.storage.engine import Row
 
 _REASONS = {
@@ -47,11 +47,6 @@ def summary(totals: Totals, time: Row) -> FrictionSummary:
         "cache_read_tokens": time.get("cache_read_tokens"),
         "wasted_tokens": None if calls["attributed_tokens"] is None else calls["wasted_tokens"] or 0,
     }
-
-
-def waiting_percentage(tools_ms: float | None, active_ms: float | None) -> float | None:
-    share = ratio(tools_ms, active_ms)
-    return None if share is None else round(100 * share, 4)
 
 
 def time_split(calls: Row, time: Row) -> TimeSplit:

@@ -2,11 +2,10 @@
 
 from acr_sdk.answers.friction import Chains, RetriedTarget, Retries, ShadowTax
 from acr_warehouse.lenses.definition import count, grouped, ms, ranked, ratio, total
-from acr_warehouse.lenses.totals import Totals
+from acr_warehouse.lenses.shared.totals import Totals
+from acr_warehouse.receipts.sequels import RETRY_WINDOW_MS
 from acr_warehouse.storage.engine import Row
 
-# As in `inferred_retries.sql`.
-_RETRY_WINDOW_SECONDS = 30
 _LISTED = 5
 
 
@@ -24,7 +23,12 @@ def shadow_tax(calls: Row) -> ShadowTax:
     }
 
 
-def retries(totals: Totals, inferred: list[Row], *, has_single_calls: bool) -> Retries:
+def retries(totals: Totals) -> Retries:
+    inferred = [
+        {**row, "retry_count": row["retried_count"], "wasted_ms": row["retried_ms"]}
+        for row in totals.targets.values()
+        if row["retried_count"]
+    ]
     reported = [
         {**row, "wasted_ms": row["retry_ms"]} for row in totals.targets.values() if row["retry_count"]
     ]
@@ -39,15 +43,14 @@ def retries(totals: Totals, inferred: list[Row], *, has_single_calls: bool) -> R
                 "wasted_ms": wasted,
             }
         )
-    # Retries are inferred from single calls, which an archived day no longer has.
-    guessed = count(inferred, "retry_count") if has_single_calls else None
+    guessed = totals.whole["retried_count"]
     return {
         "explicit_retries": totals.whole["retry_count"],
         "implicit_retries": guessed,
         "implicit_retries_are_inferred": True,
         "total_retries": total([totals.whole["retry_count"], guessed]),
         "total_wasted_ms": total(target["wasted_ms"] for target in targets),
-        "detection_window_seconds": _RETRY_WINDOW_SECONDS,
+        "detection_window_seconds": RETRY_WINDOW_MS // 1000,
         "top_retry_targets": ranked(targets, by="wasted_ms", name="target_system_id")[:_LISTED],
     }
 

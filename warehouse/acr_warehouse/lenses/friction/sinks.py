@@ -5,7 +5,7 @@ from typing import cast
 from acr_sdk.answers.friction import Breakdown, Delegation, ErrorCode, Sink
 from acr_sdk.contracts.vocabulary import DELEGATION_TARGET
 from acr_warehouse.lenses.definition import count, grouped, ms, ranked, total
-from acr_warehouse.lenses.totals import Totals
+from acr_warehouse.lenses.shared.totals import Totals
 from acr_warehouse.storage.engine import Row
 
 _MOST_VALUES = 100
@@ -59,7 +59,7 @@ def breakdown(rows: list[Row], column: str, name: str = "") -> list[Breakdown]:
             "interaction_count": count(alike),
             "total_duration_ms": total(row["tool_ms"] for row in alike),
             "wall_ms": total(row["wall_ms"] for row in alike),
-            **({"failure_count": count(alike, "failure_count")} if "failure_count" in alike[0] else {}),
+            **({"failure_count": count(alike, "failure_count")} if column in ("category", "source") else {}),
         }
         for value, alike in grouped(rows, column).items()
         if value is not None

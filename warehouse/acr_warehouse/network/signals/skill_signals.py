@@ -10,7 +10,7 @@ from acr_warehouse.network.rules import FLOOR
 from acr_warehouse.network.schemas import AGENT_BASELINES, AGENT_RECENT, SKILL_SIGNALS
 from acr_warehouse.network.skill_names import PREFIX, SkillNames
 from acr_warehouse.network.votes import ballots, voters
-from acr_warehouse.rollups.schemas import schema_of
+from acr_warehouse.storage.columns import schema_of
 from acr_warehouse.storage.engine import Row
 from acr_warehouse.storage.step import Run
 

@@ -16,6 +16,6 @@ select
         then ln(greatest(calls.measured_ms, 1)) end as log_ms
 from calls
 anti join copied_calls using (agent_id, receipt_id)
-where request_timestamp_ms between $start_ms and $end_ms
+where not is_turn and request_timestamp_ms between $start_ms and $end_ms
     and source is distinct from 'environmental'
     and agent_id in (select agent_id from members)
