@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
-from tests.lenses.reference import FAILURES, INSTANT, QUESTION, SUBAGENT, Call, Turn, share_out
+from tests.lenses.reference import FAILURES, INSTANT, QUESTION, SUBAGENT, Call, Turn, look_ahead, share_out
 from tests.lenses.support import BASH, NOW, WEEK_START
-from tests.support.receipts import DAY, HOUR, MINUTE, SECOND, receipt, turn
+from tests.support.receipts import DAY, HOUR, MINUTE, SECOND, at_utc, receipt, turn
 
 STEADY = "api:steady.example"
 _KINDS = [
@@ -25,6 +25,8 @@ _MIDNIGHT = NOW // DAY * DAY
 _EDGES = [
     *[WEEK_START, WEEK_START - 3 * DAY, _MIDNIGHT, _MIDNIGHT - 3 * DAY, _MIDNIGHT - 4 * DAY],
     *[_MIDNIGHT + 7 * HOUR, _MIDNIGHT - 17 * HOUR, _MIDNIGHT - 5 * HOUR - 45 * MINUTE],
+    # Both ends of a day of 25 hours in Casablanca.
+    *[at_utc("2025-02-22T23:00"), at_utc("2025-02-24T00:00")],
 ]
 
 
@@ -43,6 +45,7 @@ def work(chance):
             else:
                 calls.append(_call(chance, f"call{len(calls)}", at, place))
     share_out([*calls, *turns])
+    look_ahead(calls)
     return calls, turns
 
 
@@ -50,7 +53,10 @@ def _call(chance, name, at, place):
     target, operation = chance.choice(_KINDS)
     status = "success" if target == STEADY else chance.choice(_STATUSES)
     took = chance.randrange(90, 110) if target == STEADY else int(chance.lognormvariate(6, 1.5))
-    gap = took + chance.choices([1, 40, 15 * SECOND, 14 * MINUTE, 3 * HOUR], [20, 20, 20, 2, 1])[0]
+    gap = (
+        took
+        + chance.choices([1, 40, 15 * SECOND, 14 * MINUTE, 3 * HOUR, 3 * DAY], [20, 20, 20, 2, 1, 0.3])[0]
+    )
     duration, gap = chance.choices([(took, gap), (took, None), (None, gap), (None, None)], [5, 3, 3, 1])[0]
     return Call(
         *(name, at, target, operation, status, duration, gap),
@@ -67,7 +73,7 @@ def _call(chance, name, at, place):
 
 def copies(chance, call):
     """Receipts that only together say all about the call."""
-    match chance.randrange(4):
+    match chance.randrange(5):
         case 0:
             return [_wire(call)]
         case 1:
@@ -75,11 +81,18 @@ def copies(chance, call):
         case 2:
             hook = _wire(replace(call, status="unknown", error_code=None, gap=None))
             return [hook, _wire(replace(call, duration=None), "transcript")]
+        case 3:
+            # A newer reader corrects when it was, in which session, and how it ended.
+            misread = replace(call, start=call.start - chance.randrange(HOUR), session="s0", status="failure")
+            return [
+                _wire(misread, "transcript", reader_version=1),
+                _wire(call, "transcript", reader_version=2),
+            ]
     forked = replace(call, start=min(NOW, call.start + chance.randrange(DAY)), duration=None, gap=None)
     return [_wire(call), _wire(forked, "transcript")]
 
 
-def _wire(call, source="hook"):
+def _wire(call, source="hook", **fields):
     return receipt(
         call.target,
         at=call.start,
@@ -90,6 +103,7 @@ def _wire(call, source="hook"):
         session_id=call.session,
         subagent_id=call.subagent,
         source=source,
+        **fields,
         timeout_ms=call.timeout,
         ready_timestamp_ms=call.start + call.queued if call.queued and call.gap else None,
         **{

@@ -6,19 +6,20 @@ from acr_sdk.present import Presenter
 from acr_warehouse.lenses.coverage import RULES
 from acr_warehouse.lenses.query import COMMON_PARAMETERS
 from acr_warehouse.lenses.registry import LENSES
+from acr_warehouse.lenses.views import VIEWS
 from tests.support.environment import ROOT
 
 PAGE = ROOT / "docs" / "lenses.md"
 TABLES = {
     "lenses": [
-        ("Lens", "Answers", "Default scope", "In `acr report`", "Table"),
+        ("Lens", "Answers", "Default scope", "In `acr report`", "Reads"),
         *(
             (
                 f"[`{name}`](#{name})",
                 lens.description,
                 f"`{lens.default_scope}`",
                 f"`{Presenter(name).scope}`",
-                f"`{lens.table}`" if lens.is_stored else "none",
+                ", ".join(f"`{table}`" for table in VIEWS[lens.table].after),
             )
             for name, lens in LENSES.items()
         ),

@@ -38,6 +38,9 @@ class Call:
     queued: int = 0
     # What `share_out` gave it, by kind.
     owned: Counter = field(default_factory=Counter)
+    # What `look_ahead` found after it.
+    is_retried: bool = False
+    chain: tuple = ()
 
     @property
     def failed(self):
@@ -248,24 +251,25 @@ def _after_each_failure(calls, thread):
         yield from ((call, part[n + 1 :]) for n, call in enumerate(part) if call.failed)
 
 
-def inferred_retries(calls):
-    """The failures that were tried again."""
-    return [
-        failure
-        for failure, later in _after_each_failure(calls, lambda c: (c.session, c.subagent, *kind(c)))
-        if later and 0 <= later[0].start - failure.end <= 30_000 and failure.operation != "other"
-    ]
-
-
-def inferred_chains(calls):
-    chains = Counter()
+def look_ahead(calls):
+    """Notes what followed each failure, in any window and under any filter."""
+    for failure, later in _after_each_failure(calls, lambda c: (c.session, c.subagent, *kind(c))):
+        is_soon = later and 0 <= later[0].start - failure.end <= 30_000
+        failure.is_retried = bool(is_soon) and failure.operation != "other"
     for failure, later in _after_each_failure(calls, lambda call: (call.session, call.subagent)):
         steps = [kind(call) for call in later[:4] if 0 <= call.start - failure.end <= IDLE_MS]
         is_again = kind(failure) in steps and failure.operation != "other"
         steps = steps[: steps.index(kind(failure)) + 1 if is_again else 1]
         if steps:
-            chains[kind(failure), *(s for n, s in enumerate(steps) if not n or s != steps[n - 1])] += 1
-    return chains
+            failure.chain = kind(failure), *(s for n, s in enumerate(steps) if not n or s != steps[n - 1])
+
+
+def inferred_retries(calls):
+    return [call for call in calls if call.is_retried]
+
+
+def inferred_chains(calls):
+    return Counter(call.chain for call in calls if call.chain)
 
 
 def is_stable(calls):

@@ -1,4 +1,4 @@
-"""The stored table, the fresh path and a plain reference give one answer, however the receipts arrive."""
+"""Stored facts with the rows beside them give what a plain reference does, however the receipts arrive."""
 
 import random
 from collections import Counter
@@ -8,11 +8,12 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from acr_sdk.contracts import ids
-from acr_warehouse.lenses.registry import STORED_LENSES
+from acr_warehouse.lenses.registry import LENSES
+from acr_warehouse.rollups.tables import FACTS
 from tests.lenses import generated, reference
 from tests.lenses.reference import groups, total
 from tests.lenses.support import NOW, WEEK_START, Subject, check_sums, pick, picks
-from tests.support.receipts import DAY, MINUTE, at_utc
+from tests.support.receipts import DAY, at_utc, now
 
 ZONES = ("America/Los_Angeles", "Asia/Kathmandu", "Pacific/Kiritimati")
 # Each zone's last two midnights before NOW. The clocks of Los Angeles changed three days earlier.
@@ -21,6 +22,8 @@ YESTERDAYS = {
     "Asia/Kathmandu": ("2025-03-10T18:15", "2025-03-11T18:15"),
     "Pacific/Kiritimati": ("2025-03-11T10:00", "2025-03-12T10:00"),
 }
+PIPELINE = ("staged", "receipts", "daily_summaries")
+OF_FACTS = [name for name in LENSES if name not in ("receipts", "timeline")]
 DECLARED = {"mcp:github", "mcp:idle"}
 
 
@@ -41,7 +44,7 @@ def truth(calls, turns, start=WEEK_START, end=NOW, zone="UTC", **place):
     def within(items, first, last):
         return [i for i in items if first <= i.start < last and place.items() <= vars(i).items()]
 
-    length = DAY if end < NOW else 7 * DAY
+    length = end - start if end < NOW else 7 * DAY
     earlier = within(calls, start - length, start)
     return Truth(within(calls, start, end), within(turns, start, end), earlier, ZoneInfo(zone))
 
@@ -206,7 +209,7 @@ def target(body, true):
     }
 
 
-# A lens without a check here is still held to giving one answer from the table and afresh.
+# A lens without a check here is still held to giving one answer before and after the pipeline.
 CHECKS = {
     function.__name__.replace("_", "-"): function
     for function in (
@@ -216,10 +219,10 @@ CHECKS = {
 }
 
 
-def checked(me, true, **parameters):
-    bodies = me.lenses(**{"scope": "week", **parameters})
-    for name, check in CHECKS.items():
-        check(bodies[name], true)
+def checked(me, true, names=LENSES, **parameters):
+    bodies = me.lenses(names, limit=10_000, **parameters)
+    for name in bodies.keys() & CHECKS:
+        CHECKS[name](bodies[name], true)
     return bodies
 
 
@@ -232,7 +235,7 @@ def neighbours(server):
 
 
 def arrive(server, chance, agents):
-    """Sends each agent's copies in three shuffled batches. The pipeline has seen only the first two."""
+    """Sends each agent's copies in three shuffled batches. The pipeline has not seen the last."""
     worked, batches = [], []
     for me in agents:
         me.declare(mcps=["github", "idle"])
@@ -243,46 +246,76 @@ def arrive(server, chance, agents):
         # Each turn is in two batches.
         parts = [[generated.wire_turn(t) for i, t in enumerate(turns) if i % 3 != n] for n in range(3)]
         batches.append([(sent[n::3], parts[n]) for n in range(3)])
-    for n, steps in enumerate([("staged", "receipts"), ("staged", "receipts", "lens_tables"), ()]):
+    for n, steps in enumerate([PIPELINE, PIPELINE[: chance.randint(1, 3)], ()]):
         for me, theirs in zip(agents, batches, strict=True):
             me.send(*theirs[n][0], turns=theirs[n][1])
         if steps:
-            server.run_steps(*steps, now=NOW - 25 * MINUTE)
+            server.run_steps(*steps, now=NOW)
     return worked
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_the_table_the_fresh_path_and_the_reference_agree(server, seed):
-    agents = neighbours(server)
-    worked = arrive(server, random.Random(seed), agents)
-    fresh = [checked(me, truth(*work), limit=10_000) for me, work in zip(agents, worked, strict=True)]
-    first_pages = [me.lens("receipts", scope="week") for me in agents]
-    # Built earlier in the hour in which it is read.
-    server.run_steps("staged", "receipts", "lens_tables", now=NOW - 20 * MINUTE)
-    for me, bodies, first_page in zip(agents, fresh, first_pages, strict=True):
-        for lens in STORED_LENSES:
-            if lens.name == "receipts":
-                expected, stored = first_page, me.lens("receipts", scope="week")
-            else:
-                expected, stored = bodies[lens.name], me.lens(lens.name, scope="week", limit=10_000)
-            assert (expected.pop("served_from"), stored.pop("served_from")) == ("fresh", "table")
-            assert {**stored, "computed_at": None} == {**expected, "computed_at": None}, lens.name
+def figures(bodies):
+    return {name: {**body, "served_from": None} for name, body in bodies.items()}
 
-    me, work, zone = agents[0], worked[0], ZONES[seed]
-    checked(me, truth(*work, zone=zone), tz=zone, limit=10_000)
-    start, end = map(at_utc, YESTERDAYS[zone])
-    checked(me, truth(*work, start, end, zone), tz=zone, scope="yesterday", limit=10_000)
+
+@pytest.mark.parametrize("seed", range(3))
+def test_an_answer_is_the_references_before_and_after_the_pipeline(shared_server, seed):
+    agents, chance = neighbours(shared_server), random.Random(seed)
+    worked = arrive(shared_server, chance, agents)
+    zone = ZONES[seed]
+    yesterday = tuple(map(at_utc, YESTERDAYS[zone]))
+    starts = sorted(call.start for call in worked[0][0] if call.start < NOW)
+    since, until = chance.choice(starts[:100]), chance.choice(starts[-100:])
+    host = chance.choice(["claude-code", "codex"])
+    long_day = at_utc("2025-02-22T23:00"), at_utc("2025-02-24T00:00")
+    asked = [
+        (1, truth(*worked[1]), {"scope": "week"}),
+        (0, truth(*worked[0], *yesterday, zone), {"scope": "yesterday", "tz": zone}),
+        (
+            0,
+            truth(*worked[0], since, until, zone, host=host),
+            {"since": since, "until": until, "tz": zone, "host": host},
+        ),
+        (
+            0,
+            truth(*worked[0], *long_day, "Africa/Casablanca"),
+            {"since": "2025-02-23", "until": "2025-02-23", "tz": "Africa/Casablanca"},
+        ),
+    ]
+    before = [checked(agents[whose], true, **parameters) for whose, true, parameters in asked]
+    assert agents[1].lens("friction", scope="week")["served_from"] == "fresh"
+    shared_server.run_steps(*PIPELINE, *["compaction"][:seed], now=NOW)
+    assert agents[1].lens("friction", scope="week")["served_from"] == "table"
+    for (whose, _, parameters), bodies in zip(asked, before, strict=True):
+        assert figures(agents[whose].lenses(limit=10_000, **parameters)) == figures(bodies)
 
 
 @pytest.mark.parametrize("column", ["host", "label"])
-def test_every_lens_can_be_filtered_and_split(server, column):
-    me = Subject(server)
-    (work,) = arrive(server, random.Random(7), [me])
+def test_every_lens_can_be_filtered_and_split(me, column):
+    (work,) = arrive(me.server, random.Random(7), [me])
     values = {getattr(call, column) for call in truth(*work).calls}
     assert len(values) == 2
     value = min(filter(None, values))
-    checked(me, truth(*work, **{column: value}), limit=10_000, **{column: value})
-    for name, body in checked(me, truth(*work), split=column, limit=10_000).items():
+    checked(me, truth(*work, **{column: value}), scope="week", **{column: value})
+    for name, body in checked(me, truth(*work), scope="week", split=column).items():
         assert {group["value"] for group in body["split"]["groups"]} == values
         for group in body["split"]["groups"] if name in CHECKS else ():
             CHECKS[name](group, truth(*work, **{column: group["value"]}))
+
+
+def test_archived_days_give_the_same_figures(server):
+    me = Subject(server)
+    (work,) = arrive(server, random.Random(11), [me])
+    server.run_steps(*PIPELINE, now=NOW)
+    # An archived day cannot be split, so the window and the one before it are whole UTC days.
+    since, until = (NOW // DAY + days for days in (-10, 0))
+    true, window = truth(*work, since * DAY, until * DAY), {"since": since * DAY, "until": until * DAY}
+    before = checked(me, true, OF_FACTS, **window)
+    server.run_steps("archival", now=now() + 8 * DAY)
+    assert not server.warehouse.live_files("receipts", *FACTS)
+    for name, body in checked(me, true, OF_FACTS, **window).items():
+        assert body["archive"]["is_included"]
+        changed = {"archive": None, "period_start": before[name]["period_start"]}
+        assert {**body, **changed} == before[name], name
+    true.zone = ZoneInfo("Asia/Kathmandu")
+    checked(me, true, ["activity"], tz="Asia/Kathmandu", **window)

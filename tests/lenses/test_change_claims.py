@@ -5,15 +5,10 @@ import random
 import polars as pl
 import pytest
 
-from acr_warehouse.catalog.agents import find_agent
-from acr_warehouse.lenses.compute import compute
-from acr_warehouse.lenses.query import LensQuery, calendar_window
-from acr_warehouse.lenses.registry import LENSES
 from acr_warehouse.lenses.shared.intervals import Rate, difference_of_rates, t_quantile
 from acr_warehouse.receipts.fields import SCHEMA
-from acr_warehouse.receipts.moments import with_times
-from acr_warehouse.rollups.reading import History
-from tests.lenses.support import NOW, WEEK_START
+from acr_warehouse.receipts.landing import land
+from tests.lenses.support import WEEK_START
 from tests.support.receipts import DAY, HOUR, MINUTE
 
 TARGETS = 300
@@ -43,14 +38,10 @@ def share_changed(me, tail, *, sessions, session_spread=0, operations=1, slowdow
     calls = pl.DataFrame(rows, {name: SCHEMA[name] for name in _COLUMNS}, orient="row").with_columns(
         agent_id=pl.lit(me.id), is_turn=False, receipt_id=pl.int_range(pl.len()).cast(pl.String)
     )
-    with me.server.warehouse.catalog.read() as connection:
-        agent = find_agent(connection, me.id)
-    history = History(with_times(pl.concat([SCHEMA.to_frame(), calls], how="diagonal")))
-    window = calendar_window(LensQuery(), "week", NOW)
-    lenses = [LENSES["trend"], LENSES["advice"]]
-    bodies = compute(me.server.warehouse, lenses, [agent], history, LensQuery(), window).bodies
-    trend = bodies["trend"][me.id]
-    slower = {item["target"] for item in bodies["advice"][me.id]["advice"] if item["kind"] == "slower"}
+    land(me.server.warehouse, pl.concat([SCHEMA.to_frame(), calls], how="diagonal"))
+    bodies = me.lenses(["trend", "advice"], scope="week", limit=10_000)
+    trend = bodies["trend"]
+    slower = {item["target"] for item in bodies["advice"]["advice"] if item["kind"] == "slower"}
     assert slower == {change["target"] for change in trend["changes"] if change["verdict"] == "slower"}
     assert trend["summary"]["compared_count"] > TARGETS / 4
     print(f"called changed: {trend['summary']['changed_count']} of {TARGETS}")

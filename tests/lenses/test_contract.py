@@ -3,7 +3,8 @@
 import pytest
 
 from acr_cli.reporting import render
-from acr_warehouse.lenses.registry import LENSES, STORED_LENSES
+from acr_warehouse.lenses.registry import LENSES
+from acr_warehouse.rollups.tables import FACTS
 from tests.support.receipts import DAY, HOUR, SECOND, now, receipt
 
 pytestmark = pytest.mark.contract
@@ -101,7 +102,7 @@ def test_no_data_is_insufficient_with_an_action(server, agent):
                 assert body["state"] == "insufficient", name
                 assert body["action"] in render(name, body)
                 assert "acr " in body["action"] or "Come back" in body["action"], name
-        server.run_steps("lens_tables")
+        server.run_steps("daily_summaries")
 
 
 def test_a_lost_or_damaged_file_is_named_until_it_is_restored(server, agent):
@@ -117,8 +118,8 @@ def test_a_lost_or_damaged_file_is_named_until_it_is_restored(server, agent):
     assert (body["summary"]["total_interactions"], body["missing"]) == (15, None)
 
 
-def test_a_damaged_lens_table_costs_only_speed(server, agent):
+def test_a_damaged_fact_table_costs_only_speed(server, agent):
     seed(agent)
-    server.run_steps("staged", "receipts", "lens_tables")
-    replace_files(server, [lens.table for lens in STORED_LENSES], lambda content: content[:-20])
+    server.run_steps("staged", "receipts", "daily_summaries")
+    replace_files(server, FACTS, lambda content: content[:-20])
     assert_real(agent)

@@ -9,8 +9,8 @@ from acr_sdk.contracts.ids import skill_hash
 from acr_warehouse.network import population, schemas
 from acr_warehouse.network.building import rebuild
 from acr_warehouse.network.public import lookups
-from acr_warehouse.storage.columns import schema_of
 from acr_warehouse.steps.network import STEPS
+from acr_warehouse.storage.columns import schema_of
 from acr_warehouse.storage.step import Run
 from tests.network.support import calls, compared, fleet, report_anomalies
 from tests.support.receipts import DAY, now

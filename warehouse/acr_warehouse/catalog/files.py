@@ -113,7 +113,12 @@ def _live_query(datasets: tuple[str, ...], shard: int | None) -> sa.Executable:
 
 
 def files_of_agents(
-    connection: sa.Connection, agent_ids: Collection[str], shard: int, first: date, last: date, derived: Collection[str] = ()
+    connection: sa.Connection,
+    agent_ids: Collection[str],
+    shard: int,
+    first: date,
+    last: date,
+    derived: Collection[str] = (),
 ) -> list[LakeFile]:
     """Every file that may hold these agents' calls of some days. One statement, so no swap splits it."""
     values = {"agent_ids": list(agent_ids), "shard": shard, "first": first, "last": last}

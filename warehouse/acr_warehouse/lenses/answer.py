@@ -82,7 +82,9 @@ def _window(warehouse: Warehouse, lens: Lens, agent: Agent, query: LensQuery, no
         session_id = ids.session_id(query.session)
     else:
         asked = Selection(filters=query.filters, include_env=query.include_env, includes_archive=False)
-        calls = (sessions(asked) if query.filters else rows.filter(asked.test())).filter(pl.col("call_count") > 0)
+        calls = (sessions(asked) if query.filters else rows.filter(asked.test())).filter(
+            pl.col("call_count") > 0
+        )
         latest = calls.top_k(1, by=["last_ms", "session_id"])["session_id"]
         if latest.is_empty() or latest[0] is None:
             return Window("session", now, query.zone, now - HOUR_MS)

@@ -47,7 +47,9 @@ def words_behind(query: str) -> frozenset[str]:
 def tables_behind(query: str) -> frozenset[str]:
     """The fact tables that a file reads, and ROWS if it reads single rows."""
     named = relations_in(query)
-    own = {name for name in FACTS if named & {name, f"all_{name}"}} | ({ROWS} if named & {"calls", "turns"} else set())
+    own = {name for name in FACTS if named & {name, f"all_{name}"}} | (
+        {ROWS} if named & {"calls", "turns"} else set()
+    )
     return frozenset(own).union(*map(tables_behind, named & _SHARED - {query}))
 
 
@@ -88,7 +90,9 @@ def compute(
     if split := query.split:
         values = _busiest(found, split, window)
         shown = dict(zip(map(str, range(_MOST_GROUPS)), values, strict=False))
-        groups |= {key: replace(query, filters={**query.filters, split: value}) for key, value in shown.items()}
+        groups |= {
+            key: replace(query, filters={**query.filters, split: value}) for key, value in shown.items()
+        }
         frames = {name: _with_groups(rows, split, shown) for name, rows in frames.items()}
     whole, *parts = answers(warehouse, lenses, agent, groups, window, frames, compositions)
     for name, body in whole.items():
@@ -161,7 +165,11 @@ def _present(rows: pl.DataFrame, window: Window) -> pl.DataFrame:
 
 def _busiest(frames: Frames, column: str, window: Window) -> list[str | None]:
     """The values that the window's calls have in a column, the most common first."""
-    present = [_present(rows, window) for name, rows in sorted(frames.items(), reverse=True) if name != ARCHIVED_CALLS]
+    present = [
+        _present(rows, window)
+        for name, rows in sorted(frames.items(), reverse=True)
+        if name != ARCHIVED_CALLS
+    ]
     rows = next((rows for rows in present if "call_count" in rows.columns), present[0])
     weight = pl.col("call_count") if "call_count" in rows.columns else pl.len()
     rows = rows.filter(~pl.col("is_turn")) if "is_turn" in rows.columns else rows
@@ -170,7 +178,10 @@ def _busiest(frames: Frames, column: str, window: Window) -> list[str | None]:
 
 
 def _with_groups(rows: pl.DataFrame, column: str, values: Mapping[str, str | None]) -> pl.DataFrame:
-    parts = (rows.filter(matching({column: value})).with_columns(agent_id=pl.lit(key)) for key, value in values.items())
+    parts = (
+        rows.filter(matching({column: value})).with_columns(agent_id=pl.lit(key))
+        for key, value in values.items()
+    )
     return pl.concat([rows, *parts], rechunk=True)
 
 
@@ -204,6 +215,8 @@ def _archive(lens: Lens, frames: Frames, key: str, window: Window) -> tuple[Body
     else:
         note += " and come from summaries of whole UTC days."
         if old:
-            note += f" Version 0.1.0 archived {old:,} of them, with durations within 1%. {lens.first_format_note}"
+            note += (
+                f" Version 0.1.0 archived {old:,} of them, with durations within 1%. {lens.first_format_note}"
+            )
     archive = {"first_day": first, "last_day": last, "call_count": count, "is_included": left_out < count}
     return {**archive, "note": note.strip()}, left_out

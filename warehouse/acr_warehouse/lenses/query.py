@@ -21,7 +21,7 @@ _LAST_YEAR = 2200
 # What every lens takes, as the routes and the manual describe it.
 COMMON_PARAMETERS = {
     "scope": f"One of {', '.join(SCOPES)}.",
-    "since": "Start, in place of a scope: a date, an ISO time, a while ago (7d, 2h), or milliseconds since the epoch.",
+    "since": "Start, in place of a scope: a date, an ISO time, a while ago (7d, 2h), or epoch milliseconds.",
     "until": "End, in the same forms. A date includes that whole day; a time is not included.",
     "tz": "The IANA time zone of days and dates, such as America/Los_Angeles. Default UTC.",
     "session": "A session's id, the host's or the hashed one. Implies scope=session.",

@@ -10,7 +10,14 @@ import polars as pl
 from acr_warehouse.catalog.agents import ACTIVE, Agent, list_agents
 from acr_warehouse.catalog.files import RECEIPTS
 from acr_warehouse.clock import now_ms
-from acr_warehouse.lenses.compute import compute, relations, sql_values, tables_behind, tables_of, words_behind
+from acr_warehouse.lenses.compute import (
+    compute,
+    relations,
+    sql_values,
+    tables_behind,
+    tables_of,
+    words_behind,
+)
 from acr_warehouse.lenses.definition import Lens
 from acr_warehouse.lenses.query import LensQuery, Window, calendar_window
 from acr_warehouse.lenses.registry import LENSES
@@ -46,11 +53,15 @@ def _answers(lens: Lens, warehouse: Warehouse, agents: Sequence[Agent], window: 
     rows = []
     for agent in agents:
         body = compute(warehouse, [lens], agent, LensQuery(), window)[lens.name]
-        rows.append((agent.agent_id, agent.revision, window.scope, body["state"], msgspec.json.encode(body).decode()))
+        rows.append(
+            (agent.agent_id, agent.revision, window.scope, body["state"], msgspec.json.encode(body).decode())
+        )
     return pl.DataFrame(rows, schema_of(_ANSWER), orient="row")
 
 
-def _published(lens: Lens, table: Table, warehouse: Warehouse, agents: Sequence[Agent], window: Window) -> pl.DataFrame:
+def _published(
+    lens: Lens, table: Table, warehouse: Warehouse, agents: Sequence[Agent], window: Window
+) -> pl.DataFrame:
     selection = Selection(window.start_ms, window.until_ms)
     frames = read_facts(warehouse, agents, tables_behind(table.name), selection, words_behind(table.name))
     with relations(warehouse, frames, window) as session:
@@ -62,7 +73,10 @@ def _views_of(lens: Lens) -> dict[str, View]:
     description = f"One row for each active agent. {lens.description}"
     return {
         lens.table: View(description, _ANSWER, after, partial(_answers, lens)),
-        **{t.name: View(t.description, t.columns, after, partial(_published, lens, t)) for t in lens.published},
+        **{
+            t.name: View(t.description, t.columns, after, partial(_published, lens, t))
+            for t in lens.published
+        },
     }
 
 

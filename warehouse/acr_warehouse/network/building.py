@@ -11,8 +11,8 @@ from acr_warehouse.catalog.members import TAKES_PART
 from acr_warehouse.errors import StorageError
 from acr_warehouse.network.rules import CATCH_ALL_PATTERN, FLOOR
 from acr_warehouse.network.schemas import ABOVE_FLOOR
-from acr_warehouse.storage.columns import schema_of
 from acr_warehouse.storage import checks
+from acr_warehouse.storage.columns import schema_of
 from acr_warehouse.storage.publish import Draft, Outcome
 from acr_warehouse.storage.step import Table
 from acr_warehouse.storage.warehouse import Warehouse

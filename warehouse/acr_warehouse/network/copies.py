@@ -18,8 +18,8 @@ from acr_warehouse.network import rules
 from acr_warehouse.network.building import members, rows_of
 from acr_warehouse.network.schemas import COPIED_CALLS
 from acr_warehouse.receipts.fields import SCHEMA
-from acr_warehouse.storage.columns import schema_of
 from acr_warehouse.storage import checks
+from acr_warehouse.storage.columns import schema_of
 from acr_warehouse.storage.publish import Draft, Outcome
 from acr_warehouse.storage.step import Run
 from acr_warehouse.storage.warehouse import Warehouse

@@ -5,14 +5,12 @@ from contextlib import contextmanager
 
 import polars as pl
 
-from acr_sdk.contracts import timing
 from acr_warehouse.catalog.files import ARCHIVED_SESSIONS, RECEIPTS
 from acr_warehouse.clock import HOUR_MS, utc_day
 from acr_warehouse.network import rules
 from acr_warehouse.network.building import Computed, members, rows_of
 from acr_warehouse.network.copies import copied_calls
 from acr_warehouse.network.schemas import AGENT_NORMS
-from acr_warehouse.receipts.fields import SCHEMA
 from acr_warehouse.receipts.current import Reader
 from acr_warehouse.rollups.reading import stored_facts
 from acr_warehouse.rollups.tables import SUMMARIES

@@ -2,12 +2,12 @@
 
 import polars as pl
 
+from acr_warehouse.clock import utc_day
 from acr_warehouse.network.building import Computed, rows_of
 from acr_warehouse.network.rules import BASELINE_MS, CATCH_ALL_PATTERN, FLOOR
 from acr_warehouse.network.schemas import AGENT_BASELINES, AGENT_RECENT, TARGET_HOURS
 from acr_warehouse.network.signals import detection
 from acr_warehouse.network.votes import ballots, voters
-from acr_warehouse.clock import utc_day
 from acr_warehouse.rollups.reading import stored_facts
 from acr_warehouse.rollups.tables import FACTS
 from acr_warehouse.storage.step import Run

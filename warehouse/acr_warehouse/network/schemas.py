@@ -4,8 +4,8 @@ import polars as pl
 
 from acr_warehouse.network.rules import FLOOR
 from acr_warehouse.receipts.columns import receipt_columns
-from acr_warehouse.storage.columns import Column
 from acr_warehouse.storage import checks
+from acr_warehouse.storage.columns import Column
 from acr_warehouse.storage.step import Table
 
 ABOVE_FLOOR = "no_row_is_under_the_floor"

@@ -8,13 +8,13 @@ import duckdb
 import polars as pl
 
 from acr_warehouse.catalog import files as datasets
-from acr_warehouse.catalog.agents import Agent, list_agents
+from acr_warehouse.catalog.agents import list_agents
 from acr_warehouse.catalog.files import LakeFile
 from acr_warehouse.errors import InvalidQueryError
-from acr_warehouse.receipts.fields import CALL_FIELDS, SCHEMA
 from acr_warehouse.lenses.views import VIEWS
 from acr_warehouse.receipts.columns import CALL_TIMES
 from acr_warehouse.receipts.current import read_rows
+from acr_warehouse.receipts.fields import CALL_FIELDS, SCHEMA
 from acr_warehouse.recovery.repair import reconciled, recovering
 from acr_warehouse.rollups.shown import ARCHIVED_TABLES, archived_table, stored_table
 from acr_warehouse.rollups.tables import FACTS
@@ -33,7 +33,8 @@ def run_sql(warehouse: Warehouse, text: str) -> pl.DataFrame:
 def _run(warehouse: Warehouse, text: str) -> pl.DataFrame:
     live = warehouse.live_files()
     tables = sorted(
-        {"receipts", *_TIMED, *ARCHIVED_TABLES, *FACTS, *VIEWS, *(file.dataset for file in live)} - set(_PENDING)
+        {"receipts", *_TIMED, *ARCHIVED_TABLES, *FACTS, *VIEWS, *(file.dataset for file in live)}
+        - set(_PENDING)
     )
     if re.fullmatch(r"\s*show\s+tables[\s;]*", text, re.IGNORECASE):
         # DuckDB's own list would have the relations that these are made from.

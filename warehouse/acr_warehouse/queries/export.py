@@ -8,10 +8,10 @@ import polars as pl
 from acr_sdk.contracts.formatting import spreadsheet_cell
 from acr_warehouse.catalog.agents import Agent
 from acr_warehouse.lenses.query import one_of
-from acr_warehouse.receipts.fields import CALL_FIELDS, TURN_FIELDS
-from acr_warehouse.recovery.repair import recovering
 from acr_warehouse.receipts.columns import CALL_TIMES, STARTED, TURN_TIMES
 from acr_warehouse.receipts.current import list_files, of_agents, read_rows
+from acr_warehouse.receipts.fields import CALL_FIELDS, TURN_FIELDS
+from acr_warehouse.recovery.repair import recovering
 from acr_warehouse.rollups.shown import ARCHIVED_TABLES, archived_table
 from acr_warehouse.storage.warehouse import Warehouse
 
@@ -26,13 +26,20 @@ def export(
     one_of("format", file_format, tuple(MEDIA_TYPES))
     if table in ("receipts", "turns"):
         fields = TURN_FIELDS if table == "turns" else CALL_FIELDS
-        rows = recovering(warehouse, lambda: read_rows(warehouse, [agent], start_ms, end_ms)).filter(pl.col("is_turn") == (table == "turns"))
+        rows = recovering(warehouse, lambda: read_rows(warehouse, [agent], start_ms, end_ms)).filter(
+            pl.col("is_turn") == (table == "turns")
+        )
         times = TURN_TIMES if table == "turns" else CALL_TIMES
         frame = rows.sort(STARTED, "receipt_id").select(*(field.name for field in fields), *times)
     else:
         frame = recovering(
             warehouse,
-            lambda: archived_table(warehouse, ARCHIVED_TABLES[table], list_files(warehouse, [agent], start_ms, end_ms), of_agents([agent])),
+            lambda: archived_table(
+                warehouse,
+                ARCHIVED_TABLES[table],
+                list_files(warehouse, [agent], start_ms, end_ms),
+                of_agents([agent]),
+            ),
         ).sort("day", maintain_order=True)
     output = io.BytesIO()
     if file_format == "parquet":

@@ -42,7 +42,11 @@ def fleet_summary(warehouse: Warehouse, now: int, quiet_hours: int = QUIET_HOURS
     first_day = utc_day(now) - (DAYS - 1) * ONE_DAY
     listed = warehouse.live_files(DAILY_SUMMARIES, LANDING, STAGED)
     summaries = [
-        file for file in listed if file.dataset == DAILY_SUMMARIES and first_day <= (file.last_day or file.day) and file.day <= utc_day(now)
+        file
+        for file in listed
+        if file.dataset == DAILY_SUMMARIES
+        and first_day <= (file.last_day or file.day)
+        and file.day <= utc_day(now)
     ]
     groups = _grouped(warehouse, summaries, agents, pl.col("day").is_between(first_day, utc_day(now)))
     quiet = sorted(

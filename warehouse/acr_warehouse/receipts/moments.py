@@ -28,10 +28,15 @@ _STRETCH_OF_RANK = {timing.RANKS[kind]: stretch for kind, stretch in timing.STRE
 _KIND = pl.col("wait_kind")
 
 
+def timed(rows: pl.DataFrame) -> pl.DataFrame:
+    """Adds what the rule for one call says. `rows` has its FACTS."""
+    found = pl.SQLContext(stored_rows=rows[list(timing.FACTS)]).execute(timing.call_time_sql())
+    return rows.hstack(found.select(_of_the_rule()).collect())
+
+
 def classified(rows: pl.DataFrame, neighbours: pl.DataFrame | None = None) -> pl.DataFrame:
     """The CLASSIFIED columns of some rows. `neighbours`, which have SESSION and CLAIMS, take their shares."""
-    rule = pl.SQLContext(stored_rows=rows[list(timing.FACTS)]).execute(timing.call_time_sql())
-    rows = rows[list(CLASSIFIED_BY)].hstack(rule.select(_of_the_rule()).collect())
+    rows = timed(rows[list(CLASSIFIED_BY)])
     claimants = rows.select(*SESSION, *CLAIMS, session=SESSION_KEY, tie=pl.col("receipt_id").hash())
     followed = sequels.of_failures(rows.with_columns(claimants["session"]))
     if neighbours is not None and neighbours.height:

@@ -188,7 +188,9 @@ def _calls_in(warehouse: Warehouse, file: LakeFile) -> dict[str, int] | None:
         summaries = [f for f in whole if overlap(f, file) and f.dataset != datasets.ARCHIVED_IDS]
     for summary in summaries:
         if isinstance(content := whole_content(warehouse.lake, summary.name, summary.byte_count), bytes):
-            return _sums(pl.read_parquet(content, columns=["agent_id", "day", "call_count"]).filter(day=file.day))
+            return _sums(
+                pl.read_parquet(content, columns=["agent_id", "day", "call_count"]).filter(day=file.day)
+            )
     return None
 
 

@@ -45,7 +45,9 @@ def build_facts(run: Run) -> Outcome:
                 due[table] = {day for day in (*current, *stale) if run.wants(day, is_stale=day in stale)}
         sizes = {file.day: file.row_count for file in listed if file.dataset == RECEIPTS}
         for days in batches({day: sizes.get(day, 0) for day in sorted(set[date]().union(*due.values()))}):
-            outcome.add(_build(run, {t: theirs for t, all_days in due.items() if (theirs := all_days & {*days})}))
+            outcome.add(
+                _build(run, {t: theirs for t, all_days in due.items() if (theirs := all_days & {*days})})
+            )
     return outcome
 
 
@@ -53,7 +55,11 @@ def compact_facts(run: Run) -> Outcome:
     with lease(run.warehouse.catalog, shard_lease(run.shard)):
         draft, listed = Draft(run.warehouse), _without_stored_answers(run)
         return draft.publish(
-            [file for table in FACTS.values() for file in packs.compact(draft, table, listed, utc_day(run.now))]
+            [
+                file
+                for table in FACTS.values()
+                for file in packs.compact(draft, table, listed, utc_day(run.now))
+            ]
         )
 
 

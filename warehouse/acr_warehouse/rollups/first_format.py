@@ -16,7 +16,9 @@ HISTOGRAMS = dict.fromkeys(
 REACHES = dict.fromkeys(("tools_reach_us", "burst_reach_us"), pl.Int64())
 
 
-def upgraded(engine: Engine, summaries: pl.DataFrame, sessions: pl.DataFrame) -> dict[FactTable, pl.DataFrame]:
+def upgraded(
+    engine: Engine, summaries: pl.DataFrame, sessions: pl.DataFrame
+) -> dict[FactTable, pl.DataFrame]:
     """The fact tables that these rows can still fill."""
     with engine.session() as session:
         session.add_frame("old_summaries", summaries)

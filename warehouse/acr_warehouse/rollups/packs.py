@@ -110,7 +110,9 @@ def _write(
         (
             rows.filter(pl.col("day").is_in(days)).sort(order),
             {
-                **{"shard": shard, "first_day": days[0], "last_day": days[-1]},
+                "shard": shard,
+                "first_day": days[0],
+                "last_day": days[-1],
                 "built_from": " ".join(f"{day}={held[day]}" for day in days),
             },
         )

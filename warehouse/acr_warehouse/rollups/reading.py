@@ -65,7 +65,8 @@ class Found(dict[str, pl.DataFrame]):
 def matching(filters: Mapping[str, str | None]) -> pl.Expr:
     """Only turns have no source. They stay whichever calls are asked for."""
     tests = (
-        pl.col(name).eq_missing(value) | (pl.col("source").is_null() if name in ("source", "transport_type") else False)
+        pl.col(name).eq_missing(value)
+        | (pl.col("source").is_null() if name in ("source", "transport_type") else False)
         for name, value in filters.items()
     )
     return pl.all_horizontal(True, *tests)
@@ -102,7 +103,9 @@ def stored_facts(
     shard: int | None = None,
 ) -> pl.DataFrame:
     """Every agent's own facts from a UTC day on, as the pipeline last built them."""
-    files = [file for file in warehouse.live_files(table.name, shard=shard) if (file.last_day or file.day) >= first]
+    files = [
+        file for file in warehouse.live_files(table.name, shard=shard) if (file.last_day or file.day) >= first
+    ]
     where = Selection().test() & (pl.col("day") >= first)
     return warehouse.read(files, table.schema, where=where, columns=columns)
 
@@ -123,7 +126,9 @@ class _Shard:
         columns = {*inputs_of(wanted), "source", *selection.filters, *(row_columns or ())}
         derived = {SESSIONS.name, *(table.name for table in wanted)}
         self.window = Window(warehouse, agents, selection.start_ms, selection.end_ms, columns, derived)
-        self.files = {table: packs.current_files(table, self.window.listed)[0] for table in {*wanted, SESSIONS}}
+        self.files = {
+            table: packs.current_files(table, self.window.listed)[0] for table in {*wanted, SESSIONS}
+        }
 
     def read(self) -> Found:
         selection, test = self.selection, self.selection.test()
@@ -137,7 +142,11 @@ class _Shard:
             rows = self.window.rows(self.window.days)
             found[ROWS] = rows.filter(test, started_between(selection.start_ms, selection.end_ms))
         if raw_days and self.wanted:
-            rows = self.window.rows(raw_days) if rows is None else rows.filter(pl.col("day").is_in(list(raw_days)))
+            rows = (
+                self.window.rows(raw_days)
+                if rows is None
+                else rows.filter(pl.col("day").is_in(list(raw_days)))
+            )
             for table, facts in self._of_rows(rows.filter(test) if self.is_by_rows else rows).items():
                 parts[table].append(facts)
         within = {day: at for day, at in stored.items() if self._is_within(at)}

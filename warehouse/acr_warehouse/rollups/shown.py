@@ -19,7 +19,9 @@ ARCHIVED_TABLES = {table.archived_name: table for table in FACTS.values()}
 _HISTOGRAMS = ", ".join(f"histogram_of({kind}_durations) as {kind}_histogram" for kind in ("measured", "gap"))
 
 
-def stored_table(warehouse: Warehouse, session: Session, table: FactTable, held: ExitStack) -> duckdb.DuckDBPyRelation:
+def stored_table(
+    warehouse: Warehouse, session: Session, table: FactTable, held: ExitStack
+) -> duckdb.DuckDBPyRelation:
     """As last built, and read in place while `held` lasts. Until an upgrade has rebuilt it, from the rows."""
     files = warehouse.live_files(table.name)
     if not all(packs.is_readable(table, file) for file in files):

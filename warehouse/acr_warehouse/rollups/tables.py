@@ -30,7 +30,8 @@ _TYPES: dict[str, pl.DataType] = {
     "boolean": pl.Boolean(),
 }
 _DECLARED = re.compile(
-    rf"^    (?:(?P<bare>\w+),|.*::(?P<type>{'|'.join(_TYPES)})(?P<list>\[\])? as (?P<name>\w+), -- (?P<text>.+))$",
+    rf"^    (?:(?P<bare>\w+),|"
+    rf".*::(?P<type>{'|'.join(_TYPES)})(?P<list>\[\])? as (?P<name>\w+), -- (?P<text>.+))$",
     re.MULTILINE,
 )
 _SOURCES = ("calls as (from stored_rows where not is_turn)", "turns as (from stored_rows where is_turn)")
@@ -95,4 +96,4 @@ def facts_of(engine: Engine, rows: pl.DataFrame, wanted: Wanted) -> dict[FactTab
         rows = rows.with_columns(from_ms=0)
     with engine.session() as session:
         session.add_frame("stored_rows", rows[sorted({"from_ms", "is_turn", *inputs_of(wanted)})])
-        return {table: session.cursor.execute(table.query(columns)).pl() for table, columns in wanted.items()}
+        return {table: session.cursor.sql(table.query(columns)).pl() for table, columns in wanted.items()}

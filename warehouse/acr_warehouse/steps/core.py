@@ -2,7 +2,7 @@
 
 from acr_warehouse.catalog.files import DAILY_SUMMARIES, LANDING, RECEIPTS, STAGED
 from acr_warehouse.receipts.building import build_receipts, stage_landing, unmerged_days
-from acr_warehouse.receipts.columns import STORED, TIMES, receipt_columns
+from acr_warehouse.receipts.columns import STORED, receipt_columns
 from acr_warehouse.receipts.fields import SCHEMA
 from acr_warehouse.receipts.moments import CLASSIFIED_BY, CLASSIFIED_SCHEMA, times_made_of
 from acr_warehouse.recovery.repair import reconciled
@@ -70,4 +70,11 @@ SUMMARISE = Step(
     is_divisible=True,
 )
 
-COMPACT = Step(name="compaction", group="housekeeping", tables=(), build=compact_facts, every_minutes=DAILY, is_sharded=True)
+COMPACT = Step(
+    name="compaction",
+    group="housekeeping",
+    tables=(),
+    build=compact_facts,
+    every_minutes=DAILY,
+    is_sharded=True,
+)

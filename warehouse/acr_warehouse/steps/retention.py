@@ -13,10 +13,10 @@ from acr_warehouse.catalog.files import (
 from acr_warehouse.catalog.jobs.erasures import erasures
 from acr_warehouse.catalog.snapshots import purge_snapshots
 from acr_warehouse.clock import now_ms
+from acr_warehouse.receipts.columns import receipt_columns
 from acr_warehouse.recovery.repair import reconcile
 from acr_warehouse.retention import erase, sweep
 from acr_warehouse.retention.archive import archive
-from acr_warehouse.receipts.columns import receipt_columns
 from acr_warehouse.rollups.archived import SESSION_COLUMNS
 from acr_warehouse.rollups.tables import SUMMARIES
 from acr_warehouse.storage import checks

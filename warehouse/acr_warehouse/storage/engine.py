@@ -109,7 +109,9 @@ class Session:
 
     def add_table(self, name: str, **values: Any) -> None:
         """Keeps the rows of a SQL file as a relation of the file's name."""
-        self.cursor.execute(f"create or replace temp table {name} as {self._text(name)}", _used_in(name, values))
+        self.cursor.execute(
+            f"create or replace temp table {name} as {self._text(name)}", _used_in(name, values)
+        )
 
     def add_view(self, name: str) -> None:
         self.cursor.execute(f"create or replace temp view {name} as {self._text(name)}")
@@ -120,7 +122,7 @@ class Session:
         return [dict(zip(columns, row, strict=True)) for row in result.fetchall()]
 
     def frame(self, name: str, **values: Any) -> pl.DataFrame:
-        rows: pl.DataFrame = self.cursor.execute(self._text(name), _used_in(name, values)).pl()
+        rows: pl.DataFrame = self.cursor.sql(self._text(name), params=_used_in(name, values)).pl()
         return rows
 
     def close(self) -> None:

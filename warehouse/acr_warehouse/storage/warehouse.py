@@ -148,7 +148,11 @@ def new_file(
 ) -> LakeFile:
     """Describes a file under a name that was never used and never will be again."""
     now = created_at_ms or now_ms()
-    parts = [str(first_day)] if first_day and (last_day is None or (last_day == first_day and shard is not None)) else []
+    parts = (
+        [str(first_day)]
+        if first_day and (last_day is None or (last_day == first_day and shard is not None))
+        else []
+    )
     parts += [f"shard{shard:02}"] if shard is not None else []
     name = f"{dataset}/{'_'.join([*parts, str(now), os.urandom(6).hex()])}-{checksum(content)}.parquet"
     return LakeFile(

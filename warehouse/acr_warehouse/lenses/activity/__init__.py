@@ -1,7 +1,7 @@
 """Activity: calls by day, in the caller's time zone."""
 
-from acr_sdk.answers.calls import Activity, Day
-from acr_warehouse.lenses.definition import Evidence, Lens, lacking, ms, no_calls, ratio
+from acr_sdk.answers.calls import Activity
+from acr_warehouse.lenses.definition import Evidence, Lens, lacking, no_calls
 from acr_warehouse.lenses.shared.totals import day_figures
 
 

@@ -57,5 +57,5 @@ LENS = Lens(
     values=changes.values,
     looks_back=True,
     uses_compositions=True,
-    first_format_note="They count for failures and unused components, but not for prompts, retries or changes.",
+    first_format_note="They count for failures and unused components, not for prompts, retries or changes.",
 )

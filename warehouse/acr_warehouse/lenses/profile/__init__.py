@@ -5,8 +5,8 @@ from collections import Counter
 from acr_sdk.answers.setup import CompositionDelta, Profile
 from acr_warehouse.clock import DAY_MS, floor_hour, iso
 from acr_warehouse.lenses.definition import Evidence, Lens, lacking, no_calls
-from acr_warehouse.lenses.shared.declarations import OBSERVED, REPORTED, Declarations, targets_of
 from acr_warehouse.lenses.query import Window
+from acr_warehouse.lenses.shared.declarations import OBSERVED, REPORTED, Declarations, targets_of
 from acr_warehouse.lenses.shared.totals import Totals
 
 

@@ -1,7 +1,7 @@
 """Reads the rows of `totals.sql` and `latency.sql`, which most lenses share."""
 
-from acr_sdk.answers.friction import OperationSink, TargetTimings, Timings
 from acr_sdk.answers.calls import Day
+from acr_sdk.answers.friction import OperationSink, TargetTimings, Timings
 from acr_sdk.contracts.targets import system_type
 from acr_warehouse.lenses.definition import Evidence, grouped, ms, ranked, ratio, total
 from acr_warehouse.storage.engine import Row

@@ -3,15 +3,13 @@
 from collections import defaultdict
 
 from acr_sdk.answers.trouble import Compared, ComparedOperation, ComparedTarget, PeriodFigures, Trend
-from acr_warehouse.catalog.agents import Agent
 from acr_warehouse.clock import iso
-from acr_warehouse.lenses.definition import Body, Evidence, Lens, insufficient, lacking, ms, no_calls, ratio
-from acr_warehouse.lenses.query import Window, compared_periods
+from acr_warehouse.lenses.definition import Evidence, Lens, insufficient, lacking, ms, no_calls, ratio
+from acr_warehouse.lenses.query import compared_periods
 from acr_warehouse.lenses.shared import changes
 from acr_warehouse.lenses.shared.changes import Comparison, Key
 from acr_warehouse.lenses.shared.totals import failure_rate
 from acr_warehouse.storage.engine import Row
-from acr_warehouse.storage.warehouse import Warehouse
 
 _LEAST_LISTED = 5
 _WHOLE: Key = ("agent", None, None)
