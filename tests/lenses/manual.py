@@ -2,7 +2,7 @@
 
 import re
 
-from acr_sdk.present import Presenter
+from acr_sdk.present.presenter import Presenter
 from acr_warehouse.lenses.coverage import RULES
 from acr_warehouse.lenses.query import COMMON_PARAMETERS
 from acr_warehouse.lenses.registry import LENSES

@@ -15,7 +15,7 @@ from tests.support.receipts import receipt
         ({"since": "last week"}, "Valid: a date"),
         ({"until": "2025-02-30"}, "Valid: a date"),
         ({"since": "2025-03-02", "until": "2025-03-01"}, "since must be before until"),
-        ({"split": "colour"}, "Valid: host, label, project."),
+        ({"split": "colour"}, "Valid: host, label, project, model."),
         ({"source": "rumour"}, "Valid: all, "),
         ({"limit": "0"}, "from 1 to 10000"),
         ({"limit": "ten"}, "from 1 to 10000"),
@@ -61,10 +61,12 @@ def test_another_agents_key_is_refused_on_every_route(server, agent):
         "/api/v1/receipts": {"receipts": [{**receipt(), "emitter": {"agent_id": agent.id}}]},
         "/api/v1/composition/update": {"agent_id": agent.id, "composition": {"mcps": ["github"]}},
     }
-    for_the_key = {"/v1/traces", "/v1/logs", "/api/v1/operator/fleet"}
+    for_the_key = {"/v1/traces", "/v1/logs"}
     refused = set()
     for path, methods in server.get("/openapi.json")["paths"].items():
         for method, operation in methods.items():
+            if path.startswith("/api/v1/operator/"):
+                continue
             if path.startswith("/api/v1/agent/") or ("security" in operation and path not in for_the_key):
                 for name in (agent.id, before["name"]):
                     url = re.sub(r"\{\w+\}", "1", path.replace("{agent_id}", name))

@@ -27,13 +27,13 @@ def test_no_parameter_is_ignored(me, query, named):
     assert reply.status_code == 400 and named in reply.json()["error"]["message"]
 
 
-def test_archived_calls_are_not_called_absent_and_their_retries_are_unknown(server):
+def test_archived_calls_are_not_called_absent_and_their_retries_are_kept(server):
     me = Subject(server)
     me.send(call(0, status="failure"), call(1))
     assert me.lens("friction")["retry_overhead"]["total_retries"] == 1
     server.run_steps("staged", "receipts", "archival", now=now() + 8 * DAY)
     assert "All 2 calls in this window are archived" in me.lens("receipts")["action"]
-    assert me.lens("friction")["retry_overhead"]["total_retries"] is None
+    assert me.lens("friction")["retry_overhead"]["total_retries"] == 1
 
 
 def test_a_flood_of_operations_gives_a_small_answer(me):

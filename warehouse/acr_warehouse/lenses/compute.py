@@ -215,8 +215,6 @@ def _archive(lens: Lens, frames: Frames, key: str, window: Window) -> tuple[Body
     else:
         note += " and come from summaries of whole UTC days."
         if old:
-            note += (
-                f" Version 0.1.0 archived {old:,} of them, with durations within 1%. {lens.first_format_note}"
-            )
+            note += f" Version 0.1.0 archived {old:,} of them. {lens.first_format_note}"
     archive = {"first_day": first, "last_day": last, "call_count": count, "is_included": left_out < count}
     return {**archive, "note": note.strip()}, left_out

@@ -7,7 +7,7 @@ from datetime import date, datetime, time
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from acr_sdk.contracts.targets import normalize_target
-from acr_sdk.contracts.vocabulary import MAX_CLOCK_LEAD_MS, OLDEST_TIMESTAMP_MS, SCOPES, SOURCES, TRANSPORTS
+from acr_sdk.contracts.vocabulary import OLDEST_TIMESTAMP_MS, SCOPES, SOURCES, TRANSPORTS
 from acr_warehouse.clock import DAY_MS, HOUR_MS, ONE_DAY, ago_ms, floor_hour, to_datetime, to_ms, utc_day
 from acr_warehouse.errors import InvalidQueryError
 
@@ -17,6 +17,8 @@ BOOLEANS = ("true", "false", "1", "0")
 MAX_LIMIT = 10_000
 SCOPE_DAYS = {"week": 7, "month": 30}
 _LAST_YEAR = 2200
+# How far an agent's clock may be ahead of the server's.
+_CLOCK_SLACK_MS = HOUR_MS
 
 # What every lens takes, as the routes and the manual describe it.
 COMMON_PARAMETERS = {
@@ -53,7 +55,7 @@ class Window:
         """Where reading stops. A call stamped in the future belongs to no window but `all` and its own."""
         if self.end_ms or self.scope == "all":
             return self.end_ms
-        return self.now_ms + MAX_CLOCK_LEAD_MS
+        return self.now_ms + _CLOCK_SLACK_MS
 
 
 @dataclass(frozen=True)

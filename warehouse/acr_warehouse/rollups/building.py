@@ -89,4 +89,7 @@ def _build(run: Run, due: dict[FactTable, set[date]]) -> Outcome:
             columns = ["agent_id", "call_count"]
             written = warehouse.read(draft.files[before:], table.schema, where=is_due, columns=columns)
             draft.check(table.name, checks.ROWS, checks.miscounted_calls(calls.filter(is_due), written))
-    return draft.publish(replaced, read=receipts)
+    outcome = draft.publish(replaced, read=receipts)
+    # The other days of a shared file were only carried over.
+    outcome.days = {file.day for file in receipts} if outcome.days else set()
+    return outcome

@@ -47,7 +47,8 @@ def is_readable(table: FactTable, file: LakeFile) -> bool:
 
 def current_files(table: FactTable, of_shard: Iterable[LakeFile]) -> tuple[dict[date, LakeFile], set[date]]:
     """The file of each day whose facts are those of its receipts, and the days for which that is not so."""
-    due, found = {}, {}
+    due: dict[date, str] = {}
+    found: dict[date, tuple[str, LakeFile]] = {}
     for file in of_shard:
         if file.dataset == RECEIPTS:
             due[file.day] = origin(table, file)

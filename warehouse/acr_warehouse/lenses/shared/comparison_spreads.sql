@@ -7,7 +7,7 @@ with blocks as (
         session_id, day, sessionless_hour,
         sum(completed_count)::double as completed,
         sum(failure_count)::double as failed,
-        sum(log_mean * timed_count) / sum(timed_count) / 1000 as mean
+        sum(log_mean * timed_count) / sum(timed_count) / 10000 as mean
     from all_daily_operations
     join cuts using (agent_id)
     where from_ms >= since_ms and completed_count > 0 and operation is distinct from 'other'

@@ -11,6 +11,6 @@ select
     sum(tool_ms)::double as tool_ms, -- Sum of tool time.
     sum(wall_ms)::double as wall_ms, -- Their share of the time in which tools ran.
     count(if(time_class = 'tool', measured_ms, null))::bigint as timed_count, -- Finished calls with a measured duration.
-    round(1000 * avg(if(time_class = 'tool', log_ms(measured_ms), null)))::bigint as log_mean, -- The mean of those durations' natural logarithms, in thousandths.
+    round(10000 * avg(if(time_class = 'tool', log_ms(measured_ms), null)))::bigint as log_mean, -- The mean of those durations' natural logarithms, times 10,000.
 from calls
 group by all
