@@ -9,7 +9,7 @@ from sqlglot import exp
 from acr_pipelines.defs.tables import LANDED
 from acr_pipelines.steps import STEPS
 from acr_sdk.contracts import timing
-from acr_warehouse.rollups.schemas import TIMES
+from acr_warehouse.receipts.columns import TIMES
 from acr_warehouse.storage.engine import sql_text
 from acr_warehouse.storage.step import Table
 

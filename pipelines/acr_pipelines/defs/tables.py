@@ -10,8 +10,8 @@ from acr_pipelines.defs.days import DAYS, rows_by_day
 from acr_pipelines.defs.work import QUIET, RUN_TAG, Report, added, conclude, describe, do_work
 from acr_pipelines.steps import STEPS
 from acr_warehouse.catalog.files import LANDING
+from acr_warehouse.receipts.columns import receipt_columns
 from acr_warehouse.receipts.fields import FIELDS
-from acr_warehouse.rollups.schemas import receipt_columns
 from acr_warehouse.storage.step import DAILY, Step, Table
 from acr_warehouse.storage.warehouse import Warehouse
 

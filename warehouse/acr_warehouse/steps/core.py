@@ -26,6 +26,7 @@ STAGE = Step(
         ),
     ),
     build=lambda run: stage_landing(reconciled(run.warehouse)),
+    after=(LANDING,),
     has_work=lambda warehouse: bool(warehouse.live_files(LANDING)),
 )
 

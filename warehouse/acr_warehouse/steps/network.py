@@ -2,14 +2,13 @@
 
 from collections.abc import Callable
 
-from acr_sdk.contracts.watches import METRICS
 from acr_warehouse.alerts import behaviour, watching
 from acr_warehouse.catalog.files import DAILY_SUMMARIES, RECEIPTS
-from acr_warehouse.lenses.registry import LENSES
 from acr_warehouse.network import copies, per_agent, population, schemas
 from acr_warehouse.network.building import Computed, rebuild
 from acr_warehouse.network.signals import notify, webhook
 from acr_warehouse.network.signals.skill_signals import skill_signals
+from acr_warehouse.rollups.tables import FACTS
 from acr_warehouse.storage.publish import Outcome
 from acr_warehouse.storage.step import DAILY, Run, Step, Table
 
@@ -71,7 +70,7 @@ STEPS: tuple[Step, ...] = (
     _lake_step(
         population.chains,
         schemas.POPULATION_CHAINS,
-        after=(population.CHAIN_PATTERNS, schemas.AGENT_BASELINES.name),
+        after=(population.CHAINS.name, schemas.AGENT_BASELINES.name),
     ),
     _lake_step(
         skill_signals,
@@ -102,9 +101,7 @@ STEPS: tuple[Step, ...] = (
         group=_SIGNALS,
         tables=(Table("watches", "In the catalog: one row for each watch, with its latest value."),),
         build=watching.evaluate_watches,
-        after=tuple(
-            lens.table for lens in LENSES.values() if lens.name in {m.lens for m in METRICS.values()}
-        ),
+        after=tuple(FACTS),
         every_minutes=30,
     ),
     Step(
