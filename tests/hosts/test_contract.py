@@ -105,9 +105,10 @@ def test_an_excluded_folder_gives_nothing(home, name, tmp_path):
 def test_ordinary_variants_of_a_file_read_alike(name):
     host, path = host_named(name), builder(name).save(two_steps())
     expected, content = read(host, path), path.read_bytes()
-    assert len(expected.calls) == 2
-    if ".json" not in path.suffix:
+    if ".json" not in path.suffix:  # A database has no variants, and holds the other tests' sessions too.
+        assert len(expected.calls) >= 2
         return
+    assert len(expected.calls) == 2
     is_lines = path.suffix == ".jsonl"
     values = [json.loads(line) for line in content.splitlines()] if is_lines else [json.loads(content)]
     added = [{**value, "aNewField": [SECRET]} if isinstance(value, dict) else value for value in values]

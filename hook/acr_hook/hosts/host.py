@@ -9,6 +9,7 @@ A host is a folder under `acr_hook/hosts`, found by being there. It holds:
 """
 
 import importlib
+import json
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Container, Mapping
@@ -22,6 +23,22 @@ if TYPE_CHECKING:
 
     from acr_hook.hosts.reading import Reading
 
+_JAVASCRIPT = """\
+// Written by `acr init`, and taken out by `acr-hook remove`. It only tells ACR that there is more to read.
+import { spawn } from "node:child_process";
+
+function tell(cwd) {
+  const [program, ...words] = COMMAND;
+  const options = { stdio: ["pipe", "ignore", "ignore"], detached: true, windowsHide: true };
+  try {
+    const child = spawn(program, words, options).on("error", () => {});
+    child.stdin.on("error", () => {}).end(JSON.stringify({ cwd }));
+    child.unref();
+  } catch {}
+}
+
+"""
+
 
 class Components(NamedTuple):
     mcp_servers: list[str]
@@ -33,6 +50,11 @@ class Notifier(NamedTuple):
 
     path: Path
     content: str
+
+    @classmethod
+    def in_javascript(cls, path: Path, command: list[str], exports: str) -> "Notifier":
+        """`exports` may call `tell(cwd)`, which neither waits nor throws."""
+        return cls(path, _JAVASCRIPT.replace("COMMAND", json.dumps(command)) + exports)
 
 
 class Host(ABC):
