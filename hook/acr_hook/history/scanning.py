@@ -15,7 +15,7 @@ from msgspec import Struct, field
 
 from acr_hook.hosts.host import host_named
 from acr_hook.hosts.reading import Reading, is_plain
-from acr_hook.hosts.records import Call, Turn
+from acr_hook.hosts.records import Call, Turn, mark_first
 from acr_hook.ledger.database import READER_VERSION
 from acr_hook.percall.files import now_ms
 from acr_hook.percall.policy import Policy
@@ -124,6 +124,8 @@ def _scan(path: Path, noted: Noted, policy: Policy, advance: Advance) -> Scan:
         return Scan(noted, failure=(None, OUT_OF_MEMORY))
     except Exception as error:  # Every report reads new files, and one of them must not stop it.
         return Scan(noted, failure=(None, f"its form is new to ACR ({type(error).__name__})"))
+    if not reading.start:
+        mark_first(reading.turns)
     _keep_what_may_be_recorded(reading)
     noted.parts = json.dumps(reading.parts) if reading.parts else ""
     noted.unknown_records = json.dumps(reading.unknown_records) if reading.unknown_records else ""

@@ -12,6 +12,7 @@ from acr_hook.hosts.host import Host
 from acr_hook.ledger.database import OUTAGES_NOTE, UNREAD_NOTE, open_ledger, prune, write_note
 from acr_hook.percall.files import note_fault, now_ms
 from acr_hook.percall.policy import path_key
+from acr_hook.shipping.introduction import note_managed
 from acr_hook.shipping.marking import mark_changed_rules
 from acr_hook.shipping.sharing import Sharing
 from acr_hook.shipping.shipper import flush
@@ -29,6 +30,7 @@ def ship(home: Path, host: Host | None = None, project: str = "") -> None:
     """With a host, also declares what a session in that project can use."""
     steps: dict[str, Callable[[], object]] = {
         "reading transcripts": lambda: _tend_ledger(home),
+        "reading managed settings": lambda: host and note_managed(Connection(home=home), host.name),
         # Before any request can fail: a server that only the environment names counts from its first use.
         "deciding what to share": lambda: _sharing_allows(Connection(home=home), project),
         "sending receipts": lambda: flush(Connection(home=home)),

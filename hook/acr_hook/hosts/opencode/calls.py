@@ -12,11 +12,25 @@ from acr_hook.percall.lean import mapping, text
 from acr_sdk.contracts.vocabulary import TIMEOUT_GRACE_MS
 
 TOOLS = {
-    "bash": "Bash", "shell": "Bash", "read": "Read", "write": "Write", "grep": "Grep", "glob": "Glob",
+    "bash": "Bash",
+    "shell": "Bash",
+    "read": "Read",
+    "write": "Write",
+    "grep": "Grep",
+    "glob": "Glob",
     **dict.fromkeys(("edit", "multiedit", "patch", "apply_patch"), "Edit"),
-    "list": "LS", "lsp": "LSP", "todowrite": "TodoWrite", "todoread": "TodoRead", "skill": "Skill",
-    "task": "Agent", "subagent": "Agent", "webfetch": "WebFetch", "websearch": "WebSearch",
-    "question": "AskUserQuestion", "plan_enter": "EnterPlanMode", "plan_exit": "ExitPlanMode",
+    "list": "LS",
+    "lsp": "LSP",
+    "todowrite": "TodoWrite",
+    "todoread": "TodoRead",
+    "skill": "Skill",
+    "task": "Agent",
+    "subagent": "Agent",
+    "webfetch": "WebFetch",
+    "websearch": "WebSearch",
+    "question": "AskUserQuestion",
+    "plan_enter": "EnterPlanMode",
+    "plan_exit": "ExitPlanMode",
     # The host runs this one in place of a call that it could not make sense of.
     "invalid": UNKNOWN_TOOL,
 }

@@ -16,8 +16,10 @@ if TYPE_CHECKING:
 
 _USERS_OWN = b'"The following tool was executed by the user'
 _DETAILS = {
-    "Bash": ("command",), "WebFetch": ("url",),
-    "Skill": ("name", "id"), "Agent": ("subagent_type", "agent"),
+    "Bash": ("command",),
+    "WebFetch": ("url",),
+    "Skill": ("name", "id"),
+    "Agent": ("subagent_type", "agent"),
 }
 
 

@@ -16,10 +16,20 @@ from acr_hook.percall.lean import mapping, text
 from acr_sdk.contracts.vocabulary import INSTANT_PROGRAMS, INSTANT_TARGETS
 
 TOOLS = {
-    "bash": "Bash", "powershell": "Bash", "read": "Read", "write": "Write", "edit": "Edit",
-    "grep": "Grep", "find": "Glob", "ls": "LS", "tool_search": "ToolSearch", "codemode": "codemode",
+    "bash": "Bash",
+    "powershell": "Bash",
+    "read": "Read",
+    "write": "Write",
+    "edit": "Edit",
+    "grep": "Grep",
+    "find": "Glob",
+    "ls": "LS",
+    "tool_search": "ToolSearch",
+    "codemode": "codemode",
     # Of the extensions that come with it.
-    "subagent": "Agent", "todo": "TodoWrite", "question": "AskUserQuestion",
+    "subagent": "Agent",
+    "todo": "TodoWrite",
+    "question": "AskUserQuestion",
     "questionnaire": "AskUserQuestion",
 }
 _QUICK = (*INSTANT_TARGETS, "platform:ls", "platform:fs-glob", "platform:fs-grep")
