@@ -111,8 +111,9 @@ def commands() -> Iterator[str]:
 
 def http_routes() -> Iterator[str]:
     app = FastAPI()
-    for module in pkgutil.iter_modules(routes.__path__):
-        app.include_router(importlib.import_module(f"{routes.__name__}.{module.name}").router)
+    for module in pkgutil.walk_packages(routes.__path__, f"{routes.__name__}."):
+        if not module.ispkg:
+            app.include_router(importlib.import_module(module.name).router)
     by_tag: dict[str, list[tuple[str, ...]]] = {}
     for path, methods in app.openapi()["paths"].items():
         for method, route in methods.items():

@@ -139,7 +139,7 @@ def test_a_cohort_has_its_own_baselines(server):
 def test_one_agent_with_a_hundred_times_the_calls_does_not_move_the_baseline(server):
     def baseline():
         server.run_steps()
-        row = server.warehouse.table("population_baselines").row(0, named=True)
+        row = server.table("population_baselines").row(0, named=True)
         return (
             row["interaction_count"],
             row["median_duration_ms"],

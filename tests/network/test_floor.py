@@ -27,7 +27,7 @@ def everything_public(server):
         "/api/v1/baselines/cohort?provider_class=anthropic",
         "/v1/threats/active",
     ]
-    tables = [server.warehouse.table(table.name).write_json() for table in PUBLIC_TABLES]
+    tables = [server.table(table.name).write_json() for table in PUBLIC_TABLES]
     briefing = json.dumps(lookups.environment_briefing(server.warehouse))
     return "\n".join([*(server.http.get(path).text for path in paths), *tables, briefing])
 
@@ -72,7 +72,7 @@ def test_an_operation_a_cohort_and_a_duration_each_need_five_of_their_own(server
     fleet(server, 1, "openai")[0].send(*calls("mcp:github", 5, duration_ms=None, gap_ms=50))
     server.run_steps()
 
-    rows = server.warehouse.table("population_baselines")
+    rows = server.table("population_baselines")
     assert rows.select("operation", "provider_class", "agent_count", "median_duration_ms").rows() == [
         (None, None, 5, None)
     ]
@@ -125,7 +125,7 @@ def test_the_check_blocks_a_row_under_the_floor(server, table):
         assert publish(agent_count=9, timed_agent_count=4, p95_duration_ms=1.0).failed_checks
     if table is schemas.SKILL_SIGNALS:
         assert publish(agent_count=9, providers=[{"agent_count": 4}]).failed_checks
-    assert server.warehouse.table(table.name)["agent_count"].to_list() == [5]
+    assert server.table(table.name)["agent_count"].to_list() == [5]
 
 
 def test_a_query_that_forgets_the_floor_publishes_nothing(server, monkeypatch):

@@ -82,9 +82,7 @@ def test_what_is_usual_unmeasured_or_local_gives_no_signal(team, target):
 
 def test_a_past_outage_does_not_become_the_norm(team):
     server, agents = team
-    bounds = (
-        server.warehouse.table("anomaly_thresholds").filter(target_system_id="mcp:again").row(0, named=True)
-    )
+    bounds = server.table("anomaly_thresholds").filter(target_system_id="mcp:again").row(0, named=True)
     assert bounds["mean_failure_rate"] == round(200 / 680, 6)
     assert (bounds["failure_rate_bound"], bounds["latency_ratio_bound"]) == pytest.approx(
         (0.08, 1.5), abs=0.001

@@ -4,6 +4,7 @@ import threading
 from contextlib import contextmanager
 
 import httpx
+import polars as pl
 
 from acr_api.serve import Listening
 from acr_sdk.delivery import signing
@@ -68,6 +69,9 @@ class Server(Client):
         super().__init__(url)
         self.warehouse = warehouse
 
+    def table(self, dataset):
+        return whole_table(self.warehouse, dataset)
+
     def run_steps(self, *names, now=None):
         return run_steps(self.warehouse, *names, now=now)
 
@@ -98,6 +102,11 @@ def run_steps(warehouse, *names, now=None):
                 outcome.add(step.build(Run(warehouse, now or now_ms(), shard)))
     assert not outcome.failed_checks
     return outcome
+
+
+def whole_table(warehouse, dataset):
+    files = warehouse.live_files(dataset)
+    return pl.concat(map(warehouse.read_cached, files), how="diagonal_relaxed") if files else None
 
 
 def _body(response):
