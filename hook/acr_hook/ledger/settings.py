@@ -1,13 +1,13 @@
 """`capture.json`: the user's choices about capture."""
 
+import json
 import os
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Literal
-
-import msgspec
-from msgspec import Struct, field
+from typing import Any, Literal
 
 from acr_hook.percall.lean import digest
 from acr_hook.percall.policy import SETTINGS_FORMAT, SETTINGS_NAME, Policy, path_key
@@ -15,7 +15,8 @@ from acr_sdk.delivery.home import read_record, write_record
 from acr_sdk.errors import ACRError
 
 
-class Settings(Struct):
+@dataclass(repr=False)
+class Settings:
     card: Literal["end", "start", "off"] = "end"
     residue: bool = False
     # Past pauses are kept, since an import must leave them out too.
@@ -43,10 +44,18 @@ class Settings(Struct):
 
 def load_settings(home: Path) -> Settings:
     path = home / SETTINGS_NAME
-    try:
-        settings = msgspec.convert(read_record(path, SETTINGS_FORMAT) or {}, Settings)
-    except msgspec.ValidationError as error:
-        raise ACRError(f"Cannot read {path}: {error}. Repair it, or move it away.") from error
+    record = read_record(path, SETTINGS_FORMAT) or {}
+    # Every report reads this, and msgspec takes 15 ms to import. What nobody else has edited needs no check.
+    if record.pop("checksum", None) == _checksum(record) or not record:
+        settings = Settings(**{name: record[name] for name in record.keys() & Settings.__annotations__})
+        settings.pauses = [(start, end) for start, end in settings.pauses]
+    else:
+        import msgspec
+
+        try:
+            settings = msgspec.convert(record, Settings)
+        except msgspec.ValidationError as error:
+            raise ACRError(f"Cannot read {path}: {error}. Repair it, or move it away.") from error
     if settings.excluded and settings.excluded_ms is None:
         settings.excluded_ms = path.stat().st_mtime_ns // 1_000_000
     return settings
@@ -64,7 +73,12 @@ def edit_settings(home: Path) -> Iterator[Settings]:
     with FileLock(home / "capture.lock"):
         settings = load_settings(home)
         yield settings
-        write_record(home / SETTINGS_NAME, SETTINGS_FORMAT, msgspec.to_builtins(settings))
+        record = asdict(settings)
+        write_record(home / SETTINGS_NAME, SETTINGS_FORMAT, {**record, "checksum": _checksum(record)})
+
+
+def _checksum(record: dict[str, Any]) -> int:
+    return zlib.crc32(json.dumps(record).encode())
 
 
 def folder_keys(folder: Path) -> set[str]:
