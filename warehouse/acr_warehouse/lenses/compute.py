@@ -1,6 +1,7 @@
 """Runs lenses over the facts of one window. Their SQL can read:
 
 - each fact table of `rollups/facts`, narrowed to the window and the filters, with `from_ms`;
+- `cost_usd` and its parts, in each of those that has a price `tier`;
 - `all_` and a fact table's name: the same with the period before, for a lens that looks back;
 - each SQL file of `shared`, as a view;
 - `cuts`: the moments at which `comparisons` tells before (from `since_ms`) from after (from `cut_ms`);
@@ -26,6 +27,7 @@ from acr_warehouse.errors import StorageError
 from acr_warehouse.lenses.definition import Body, Evidence, Lens, grouped
 from acr_warehouse.lenses.query import LensQuery, Window, compared_periods
 from acr_warehouse.lenses.shared.declarations import host_of, latest_change
+from acr_warehouse.lenses.shared.money import with_costs, with_pricing
 from acr_warehouse.rollups.reading import ARCHIVED_CALLS, ROWS, Selection, matching, read_facts
 from acr_warehouse.rollups.tables import FACTS
 from acr_warehouse.storage.engine import Session, relations_in, sql_words
@@ -81,8 +83,8 @@ def compute(
     )
     columns = {"call_count", *filter(None, (query.split, focus))}
     columns.update(*(words_behind(name) for lens in lenses for name in lens.queries))
-    found = read_facts(warehouse, [agent], tables_of(lenses), selection, columns)
-    frames: Frames = found
+    found = read_facts(warehouse, [agent], tables_of(lenses), selection, with_pricing(columns))
+    frames: Frames = with_costs(warehouse, found)
     if focus and focus not in query.filters and (busiest := _busiest(frames, focus, window)):
         query = replace(query, filters={**query.filters, focus: busiest[0]})
         frames = {name: rows.filter(matching({focus: busiest[0]})) for name, rows in frames.items()}

@@ -3,8 +3,8 @@
 import polars as pl
 
 from acr_sdk.contracts.prices import TIERS, Prices, Rates
+from acr_warehouse.clock import HOUR_MS
 
-HOUR_MS = 3_600_000
 # Turns that agree in these can be summed first, and priced afterwards.
 PRICE_KEY = ("model", "hour_ms", "tier", "is_fast")
 PRICED_SUMS = (
@@ -33,20 +33,28 @@ def with_rates(rows: pl.DataFrame, prices: Prices) -> pl.DataFrame:
 
 
 def priced(rows: pl.DataFrame, prices: Prices) -> pl.DataFrame:
-    """Adds the rates and `cost_usd`, null if unpriced, to turns or to the PRICED_SUMS of each PRICE_KEY."""
+    """Adds `cost_usd`, null if unpriced, and its parts, to turns or to the PRICED_SUMS of each PRICE_KEY."""
 
-    def cost(name: str) -> pl.Expr:
-        return pl.col(f"{name}_tokens").fill_null(0) * pl.col(f"rate_{name}")
+    def count(name: str) -> pl.Expr:
+        return pl.col(name).fill_null(0) if name in rows.columns else pl.lit(0)
 
-    kept_longer = pl.min_horizontal(pl.col("cache_write_1h_tokens", "cache_write_tokens").fill_null(0))
-    surcharge = kept_longer * (pl.col("rate_cache_write_1h") - pl.col("rate_cache_write"))
-    tokens = cost("input") + cost("output") + cost("cache_write") + surcharge + cost("cache_read")
-    listed = tokens / 1e6 + pl.col("web_searches").fill_null(0) * pl.col("rate_web_search")
-    is_counted = pl.any_horizontal(pl.col("input_tokens", "output_tokens").is_not_null())
+    def cost(kind: str) -> pl.Expr:
+        return count(f"{kind}_tokens") * pl.col(f"rate_{kind}") / 1e6
+
+    kept_longer = pl.min_horizontal(count("cache_write_1h_tokens"), count("cache_write_tokens"))
+    surcharge = kept_longer * (pl.col("rate_cache_write_1h") - pl.col("rate_cache_write")) / 1e6
+    parts = {kind: cost(kind) for kind in ("input", "output", "cache_read")}
+    parts["cache_write"] = cost("cache_write") + surcharge
+    listed = sum(parts.values(), count("web_searches") * pl.col("rate_web_search"))
+    as_uncached = (count("cache_read_tokens") + count("cache_write_tokens")) * pl.col("rate_input") / 1e6
+    parts["cache_saved"] = as_uncached - parts["cache_read"] - parts["cache_write"]
+    is_itemised = pl.any_horizontal(pl.col("^(input|output)_tokens$").is_not_null())
     # Some hosts write 0 for a cost that they do not know.
-    reported = pl.when(pl.col("reported_cost_usd") > 0).then("reported_cost_usd")
-    rows = with_rates(rows if "tier" in rows.columns else with_price_key(rows), prices)
-    return rows.with_columns(cost_usd=pl.coalesce(pl.when(is_counted).then(listed), reported))
+    reported = pl.when(count("reported_cost_usd") > 0).then(count("reported_cost_usd"))
+    return with_rates(rows if "tier" in rows.columns else with_price_key(rows), prices).with_columns(
+        cost_usd=pl.coalesce(pl.when(is_itemised).then(listed), reported),
+        **{f"{kind}_usd": pl.when(is_itemised).then(part) for kind, part in parts.items()},
+    )
 
 
 def with_maker(calls: pl.DataFrame, turns: pl.DataFrame, *columns: str) -> pl.DataFrame:
@@ -58,7 +66,7 @@ def with_maker(calls: pl.DataFrame, turns: pl.DataFrame, *columns: str) -> pl.Da
     def thread(rows: pl.DataFrame) -> pl.DataFrame:
         return rows.with_columns(_thread=pl.struct(_THREAD).hash())
 
-    is_message = pl.col("turn_kind").is_null() & pl.col("operation").is_null()
+    is_message = pl.col("turn_kind").is_null() & pl.col("operation").ne_missing("iteration")
     makers = thread(turns.filter(is_message, pl.col("session_id").is_not_null())).select(
         "_thread",
         *columns,

@@ -14,6 +14,7 @@ import duckdb
 import polars as pl
 
 from acr_sdk.contracts import vocabulary as words
+from acr_sdk.contracts.prices import TIERS
 
 Row = dict[str, Any]
 _PACKAGE = Path(__file__).parents[1]
@@ -26,6 +27,10 @@ def _one_of(values: tuple[str, ...]) -> str:
     return "value in ({})".format(", ".join(f"'{value}'" for value in values))
 
 
+_TIERS = " ".join(
+    f"when coalesce(plain, 0) + coalesce(written, 0) + coalesce(cached, 0) > {tier} then {tier}"
+    for tier in reversed(TIERS)
+)
 # The shared vocabulary, as the SQL files may use it.
 _MACROS = {
     "is_failure_status(value)": _one_of(words.FAILURES),
@@ -40,6 +45,13 @@ _MACROS = {
     "utc_day(time_ms)": "date '1970-01-01' + (time_ms // 86400000)::integer",
     # Every zone's offset is a multiple of 15 minutes, so only those steps need converting to its days.
     "quarter_hour(time_ms)": "time_ms // 900000 * 900000",
+    "whole_hour(time_ms)": "time_ms // 3600000 * 3600000",
+    "is_message(turn_kind, operation)": "turn_kind is null and operation is distinct from 'iteration'",
+    # One that begins as a call is made answers an earlier call, unless it also ends then.
+    "made_calls_since(start_ms, end_ms)": "least(start_ms + 1, end_ms)",
+    "price_tier(kind, plain, written, cached)": f"case when kind = 'totals' then 0 {_TIERS} else 0 end",
+    # The bytes to a token, and the tokens around a result, are fitted to real sessions.
+    "result_tokens(bytes, model)": "25 + bytes / case when model like '%claude%' then 2.7 else 3.5 end",
     "local_day(time_ms, zone)": "timezone(zone, to_timestamp(time_ms // 1000))::date",
     # Bucket -1000 holds zero and all below a microsecond.
     "duration_bucket(ms)": (

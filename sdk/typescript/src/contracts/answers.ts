@@ -147,6 +147,15 @@ export interface Briefing {
   state: 'degraded' | 'insufficient' | 'real';
 }
 
+/** `cost_usd` is what sending the tokens again cost beyond reading them from the cache. */
+export interface CacheExpiries {
+  cost_usd: number | null;
+  expiry_count: number;
+  project: string | null;
+  resent_tokens: number;
+  session_id: string;
+}
+
 export interface CallCounts {
   failure_rate: number | null;
   total_failures: number;
@@ -167,6 +176,43 @@ export interface CalledSkill {
   target: string;
   first_seen_at?: string | null;
   last_updated_at?: string | null;
+}
+
+/** `result_tokens` counts each result once, and `carried_tokens` each time that it was sent. */
+export interface Carried {
+  carried_tokens: number;
+  carry_cost_usd: number | null;
+  largest_tokens: number | null;
+  result_bytes: number;
+  result_count: number;
+  result_tokens: number;
+  share_of_cost: number | null;
+  share_of_input: number | null;
+}
+
+export interface CarriedOperation {
+  carried_tokens: number;
+  carry_cost_usd: number | null;
+  largest_tokens: number | null;
+  operation: string;
+  result_bytes: number;
+  result_count: number;
+  result_tokens: number;
+  share_of_cost: number | null;
+  share_of_input: number | null;
+}
+
+export interface CarriedTarget {
+  carried_tokens: number;
+  carry_cost_usd: number | null;
+  largest_tokens: number | null;
+  operations: CarriedOperation[];
+  result_bytes: number;
+  result_count: number;
+  result_tokens: number;
+  share_of_cost: number | null;
+  share_of_input: number | null;
+  target: string;
 }
 
 export interface ChainCounts {
@@ -378,6 +424,52 @@ export interface Compositions {
   compositions: PastComposition[];
 }
 
+export interface Context {
+  action?: string | null;
+  archive?: Archive | null;
+  cost_usd: number | null;
+  expiries: CacheExpiries[];
+  expiry_cost_usd: number | null;
+  expiry_count: number;
+  median_start_tokens: number | null;
+  note: string;
+  starts: SessionStarts[];
+  state: 'insufficient' | 'real';
+  target_count: number;
+  targets: CarriedTarget[];
+  totals: Carried;
+  value?: string | null;
+}
+
+export interface ContextReport {
+  action?: string | null;
+  agent_id: string;
+  archive?: Archive | null;
+  as_of: string;
+  cost_usd: number | null;
+  expiries: CacheExpiries[];
+  expiry_cost_usd: number | null;
+  expiry_count: number;
+  filters: Record<string, string | null>;
+  median_start_tokens: number | null;
+  missing?: Missing | null;
+  name: string;
+  note: string;
+  period_end: string;
+  period_start: string | null;
+  scope: string;
+  served_from: string;
+  session_id: string | null;
+  split?: ContextSplit;
+  starts: SessionStarts[];
+  state: 'insufficient' | 'real';
+  target_count: number;
+  targets: CarriedTarget[];
+  timezone: string;
+  totals: Carried;
+  value?: string | null;
+}
+
 export interface Corridor {
   anomaly_count: number;
   coefficient_of_variation: number | null;
@@ -425,6 +517,68 @@ export interface CorridorsReport {
   state: 'insufficient' | 'real';
   timezone: string;
   unstable_targets: Corridor[];
+  value?: string | null;
+}
+
+export interface Cost {
+  action?: string | null;
+  archive?: Archive | null;
+  by_day: DayCost[];
+  by_host: HostCost[];
+  by_kind: CostPart[];
+  by_model: ModelCost[];
+  by_project: ProjectCost[];
+  by_session: SessionCost[];
+  by_subagent: SubagentCost[];
+  cache_saved_usd: number | null;
+  failed_calls_usd: number | null;
+  note: string;
+  session_count: number;
+  state: 'insufficient' | 'real';
+  subagent_count: number;
+  subagents_usd: number | null;
+  totals: Spent;
+  unpriced_models: (string | null)[];
+  value?: string | null;
+}
+
+export interface CostPart {
+  cost_usd: number | null;
+  kind: string;
+  share: number | null;
+}
+
+export interface CostReport {
+  action?: string | null;
+  agent_id: string;
+  archive?: Archive | null;
+  as_of: string;
+  by_day: DayCost[];
+  by_host: HostCost[];
+  by_kind: CostPart[];
+  by_model: ModelCost[];
+  by_project: ProjectCost[];
+  by_session: SessionCost[];
+  by_subagent: SubagentCost[];
+  cache_saved_usd: number | null;
+  failed_calls_usd: number | null;
+  filters: Record<string, string | null>;
+  missing?: Missing | null;
+  name: string;
+  note: string;
+  period_end: string;
+  period_start: string | null;
+  scope: string;
+  served_from: string;
+  session_count: number;
+  session_id: string | null;
+  split?: CostSplit;
+  state: 'insufficient' | 'real';
+  subagent_count: number;
+  subagents_usd: number | null;
+  timezone: string;
+  totals: Spent;
+  unpriced_models: (string | null)[];
   value?: string | null;
 }
 
@@ -498,6 +652,18 @@ export interface Day {
   is_upper_bound: boolean;
   total_duration_ms: number | null;
   wall_ms: number | null;
+}
+
+export interface DayCost {
+  cache_hit_rate: number | null;
+  cache_read_tokens: number | null;
+  cache_write_tokens: number | null;
+  cost_usd: number | null;
+  day: string;
+  input_tokens: number | null;
+  output_tokens: number | null;
+  request_count: number;
+  unpriced_tokens: number;
 }
 
 export interface Delegation {
@@ -772,6 +938,18 @@ export interface Health {
   version: string;
 }
 
+export interface HostCost {
+  cache_hit_rate: number | null;
+  cache_read_tokens: number | null;
+  cache_write_tokens: number | null;
+  cost_usd: number | null;
+  host: string | null;
+  input_tokens: number | null;
+  output_tokens: number | null;
+  request_count: number;
+  unpriced_tokens: number;
+}
+
 export interface HostCoverage {
   exact_time_share: number | null;
   has_model_time: boolean;
@@ -972,6 +1150,18 @@ export interface Missing {
   first_day: string;
   last_day: string;
   note: string;
+}
+
+export interface ModelCost {
+  cache_hit_rate: number | null;
+  cache_read_tokens: number | null;
+  cache_write_tokens: number | null;
+  cost_usd: number | null;
+  input_tokens: number | null;
+  model: string | null;
+  output_tokens: number | null;
+  request_count: number;
+  unpriced_tokens: number;
 }
 
 export interface NetworkSkill {
@@ -1237,6 +1427,18 @@ export interface ProfileReport {
   value?: string | null;
 }
 
+export interface ProjectCost {
+  cache_hit_rate: number | null;
+  cache_read_tokens: number | null;
+  cache_write_tokens: number | null;
+  cost_usd: number | null;
+  input_tokens: number | null;
+  output_tokens: number | null;
+  project: string | null;
+  request_count: number;
+  unpriced_tokens: number;
+}
+
 export interface ProviderSignals {
   agent_count: number;
   anomaly_signal_count: number;
@@ -1345,6 +1547,29 @@ export interface Session {
   top_sink: TopSink | null;
   total_ms: number | null;
   waiting_on_you_ms: number | null;
+}
+
+export interface SessionCost {
+  cache_hit_rate: number | null;
+  cache_read_tokens: number | null;
+  cache_write_tokens: number | null;
+  cost_usd: number | null;
+  host: string | null;
+  input_tokens: number | null;
+  output_tokens: number | null;
+  project: string | null;
+  request_count: number;
+  session_id: string | null;
+  started_about: string | null;
+  unpriced_tokens: number;
+}
+
+export interface SessionStarts {
+  host: string | null;
+  largest_tokens: number;
+  median_tokens: number;
+  project: string | null;
+  session_count: number;
 }
 
 export interface Sessions {
@@ -1563,6 +1788,18 @@ export interface Snapshots {
   snapshots: Snapshot[];
 }
 
+/** `input_tokens` are the uncached ones. `cost_usd` leaves out `unpriced_tokens`. */
+export interface Spent {
+  cache_hit_rate: number | null;
+  cache_read_tokens: number | null;
+  cache_write_tokens: number | null;
+  cost_usd: number | null;
+  input_tokens: number | null;
+  output_tokens: number | null;
+  request_count: number;
+  unpriced_tokens: number;
+}
+
 export interface ActivitySplit {
   by: string;
   group_count: number;
@@ -1587,10 +1824,22 @@ export interface CompositionDiffSplit {
   groups: CompositionDiff[];
 }
 
+export interface ContextSplit {
+  by: string;
+  group_count: number;
+  groups: Context[];
+}
+
 export interface CorridorsSplit {
   by: string;
   group_count: number;
   groups: Corridors[];
+}
+
+export interface CostSplit {
+  by: string;
+  group_count: number;
+  groups: Cost[];
 }
 
 export interface CoverageSplit {
@@ -1668,6 +1917,20 @@ export interface Storage {
   epoch: string;
   missing: Missing | null;
   revision: number;
+}
+
+export interface SubagentCost {
+  cache_hit_rate: number | null;
+  cache_read_tokens: number | null;
+  cache_write_tokens: number | null;
+  cost_usd: number | null;
+  input_tokens: number | null;
+  model: string | null;
+  output_tokens: number | null;
+  request_count: number;
+  session_id: string | null;
+  subagent_id: string;
+  unpriced_tokens: number;
 }
 
 export interface Subscription {
