@@ -46,7 +46,12 @@ def _lines(chance: random.Random, calls: int, at: int) -> Iterator[dict[str, Any
         usage = {"input_tokens": 3, "cache_creation_input_tokens": 900, "cache_read_input_tokens": 60_000}
         usage |= {"output_tokens": chance.randrange(50, 900)}
         cache = {"ephemeral_5m_input_tokens": 900, "ephemeral_1h_input_tokens": 0}
-        message = {"id": f"msg_{call_id}", "model": "model", "type": "message", "stop_reason": "tool_use"}
+        message = {
+            "id": f"msg_{call_id}",
+            "model": "claude-opus-4-5",
+            "type": "message",
+            "stop_reason": "tool_use",
+        }
         reply = {**message, "usage": {**usage, "cache_creation": cache, "service_tier": "standard"}}
         at += chance.randrange(1000, 8000)
         if chance.random() < 0.6:

@@ -10,7 +10,7 @@ from acr_hook.percall import shell
 from acr_sdk.allow import propose, snippets
 from acr_sdk.allow.local import fingerprint, still_needed
 
-HOSTS = ("claude-code", "codex", "gemini-cli", "cursor")
+HOSTS = ("claude-code", "codex", "gemini-cli", "cursor", "copilot-cli", "opencode")
 DANGEROUS = [
     *("git push", "git push --force origin main", "git branch -D main", "git reset --hard", "git clean -fdx"),
     *("git -c alias.x=!sh x", "git checkout .", "git stash drop", "git config core.pager sh", "git rm -r ."),
@@ -28,7 +28,7 @@ DANGEROUS = [
 
 @pytest.fixture(autouse=True)
 def home(tmp_path, monkeypatch):
-    for name in ("CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME"):
+    for name in ("CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME", "COPILOT_HOME", "XDG_CONFIG_HOME"):
         monkeypatch.delenv(name, raising=False)
     for name in ("HOME", "USERPROFILE"):
         monkeypatch.setenv(name, str(tmp_path))
@@ -57,6 +57,14 @@ def allowed_prefixes(host, text):
         return [json.loads(re.fullmatch(form, line)[1]) for line in text.splitlines()]
     if host == "cursor":
         return [entry.split() for entry in json.loads(text)["terminalAllowlist"]]
+    if host == "copilot-cli":
+        ((approval,),) = (one["tool_approvals"] for one in json.loads(text)["locations"].values())
+        return [entry.removesuffix(":*").split() for entry in approval["commandIdentifiers"]]
+    if host == "opencode":
+        rules = json.loads(text)["permission"]["bash"]
+        allowed = [rule for rule, action in rules.items() if action == "allow"]
+        assert list(rules) == [one for rule in allowed for one in (rule, f"{rule}>*")]
+        return [rule.removesuffix(" *").split() for rule in allowed]
     rules = tomllib.loads(text)["rule"]
     assert all(one["toolName"] == "run_shell_command" and one["decision"] == "allow" for one in rules)
     assert all(0 <= one["priority"] <= 999 for one in rules)
@@ -85,7 +93,7 @@ def test_all_the_rules_together_let_no_dangerous_command_through(host):
     ],
 )
 def test_an_mcp_tool_that_may_do_more_than_read_is_never_proposed(tool):
-    assert [propose(host, "mcp:github", tool) for host in HOSTS] == [None] * 4
+    assert [propose(host, "mcp:github", tool) for host in HOSTS] == [None] * len(HOSTS)
 
 
 def test_nothing_is_proposed_where_the_rule_would_be_wider_than_the_calls():

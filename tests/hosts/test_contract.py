@@ -12,12 +12,14 @@ from acr_hook.install.diagnosis import findings
 from acr_hook.ledger.database import open_ledger
 from acr_hook.ledger.settings import edit_settings, folder_keys
 from acr_sdk.contracts import ids
+from acr_sdk.delivery.connection import Connection
 from tests.hook.support import SECRET, files_holding, friction, operations, outcomes, run_import, write
 from tests.hosts.contract import (
     INPUT_TOKENS,
     MODEL,
     NAMES,
     OUTPUT_TOKENS,
+    VERSION,
     Session,
     builder,
     hosts_with,
@@ -131,10 +133,15 @@ def test_a_tool_record_of_unknown_form_is_counted_and_costs_no_other(home, name)
     def complaints():
         return [one.detail for one in findings(home) if one.name == f"{host_named(name).title} format"]
 
+    def coverage():
+        rows = Connection().agent_request("GET", "coverage")["unknown_records"]
+        return [(row["host_version"] or VERSION, row["count"]) for row in rows if row["host"] == name]
+
     session = two_steps().then(is_strange=True)
     assert imported(name, session) >= 2
     assert imported(name, session.then()) == 1
     (said,) = complaints()
     assert "1 tool record of" in said and SECRET not in said
+    assert coverage() == [(VERSION, 1)]
     imported(name, replace(session, steps=(*session.steps[:2], replace(session.steps[2], is_strange=False))))
-    assert complaints() == []
+    assert complaints() == coverage() == []

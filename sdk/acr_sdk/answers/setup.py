@@ -98,11 +98,18 @@ class HostCoverage(TypedDict):
     has_model_time: bool
 
 
+class UnknownRecords(TypedDict):
+    host: str
+    host_version: str | None
+    count: int
+
+
 class Coverage(Figures):
     signals: dict[str, float | None]
     gap_count: int
     rules: list[CoverageRule]
     by_host: list[HostCoverage]
+    unknown_records: list[UnknownRecords]
 
 
 class CoverageReport(Report, Coverage):

@@ -1,8 +1,6 @@
 from tests.hook.support import SECRET, line, result, transcript, use
 from tests.hosts.contract import INPUT_TOKENS, MODEL, OUTPUT_TOKENS, VERSION
 
-LACKS = {"formats"}
-
 
 def save(session):
     lines, about = [], {"session": session.id, "cwd": session.cwd, "version": VERSION}

@@ -4,8 +4,6 @@ from acr_hook.hosts.codex.adapter import HOST
 from tests.hook.support import SECRET, jsonl, stamp, write
 from tests.hosts.contract import INPUT_TOKENS, MODEL, OUTPUT_TOKENS, VERSION
 
-LACKS = {"formats"}
-
 
 def save(session):
     meta = {"id": session.id, "cwd": session.cwd, "cli_version": VERSION}

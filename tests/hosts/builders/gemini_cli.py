@@ -4,8 +4,6 @@ from acr_hook.hosts.gemini_cli.adapter import HOST
 from tests.hook.support import SECRET, jsonl, stamp, write
 from tests.hosts.contract import INPUT_TOKENS, MODEL, OUTPUT_TOKENS
 
-LACKS = {"formats"}
-
 
 def save(session):
     project = sha256(session.cwd.encode()).hexdigest()

@@ -142,6 +142,8 @@ class TranscriptReader:
                     self._call(block, line, thread, at, reply, is_relayed=line is not envelope)
                 elif block.tool_use_id:  # Of a tool that the model's server ran.
                     self._result(block, line, thread, at)
+                elif block.type.endswith(("tool_use", "tool_call")):
+                    self.reading.not_understood(envelope.version)
 
     def _new_thread(self, line: Line, agent: str | None) -> Thread:
         session = line.session_id or self.reading.stem

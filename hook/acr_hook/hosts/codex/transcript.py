@@ -33,6 +33,7 @@ class Item(Struct, gc=False):
     forked_from_id: Any = None
     source: Any = None
     originator: Any = None
+    cli_version: Any = None
     cwd: Any = None
     approval_policy: Any = None
     approvals_reviewer: Any = None
@@ -192,6 +193,8 @@ class RolloutReader:
         elif kind in (*_CALLS, *_HOSTED) and text(item.call_id):
             step = self._call(item, at)
         else:
+            if kind.endswith("_call") or item.call_id:
+                self.reading.not_understood(self.header and self.header.cli_version)
             return
         self.steps.append(step)
         if response:

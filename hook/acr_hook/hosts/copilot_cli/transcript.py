@@ -84,7 +84,7 @@ class EventReader:
                     data, text(event.agent_id or data.parent_tool_call_id) or None, to_ms(event.timestamp)
                 )
             elif event.type.startswith("tool.") and event.type not in _OTHER_TOOL_EVENTS:
-                self.reading.not_understood(self.version)
+                self._not_understood()
         self._finish()
 
     def _finish(self) -> None:
@@ -100,6 +100,10 @@ class EventReader:
         reading, excluded = self.reading, self.excluded
         reading.calls = [use.call for use in self.uses if use.call.origin.folders not in excluded]
         reading.turns = [turn for turn in reading.turns if turn.origin.folders not in excluded]
+
+    def _not_understood(self) -> None:
+        if self.origins[None].folders not in self.excluded:
+            self.reading.not_understood(self.version)
 
     def _enter(self, folder: str) -> None:
         if folder or not self.origins:
@@ -160,7 +164,7 @@ class EventReader:
 
     def _use(self, request: Request, name: object, agent: str | None, at: int) -> Use | None:
         if type(name) is not str or type(request.tool_call_id) is not str:
-            self.reading.not_understood(self.version)
+            self._not_understood()
             return None
         use = Use(self.tools.new_call(self._origin(agent), request.tool_call_id, at, at), name, agent)
         if name in _WITH_ARGUMENTS:
@@ -192,7 +196,7 @@ class EventReader:
 
     def _execution_complete(self, data: Data, agent: str | None, at: int) -> None:
         if type(data.success) is not bool or type(data.tool_call_id) is not str:
-            self.reading.not_understood(self.version)
+            self._not_understood()
         elif use := self._find(data.tool_call_id, agent):
             del self.open[use.agent, data.tool_call_id]
             self._end(use, at)

@@ -75,6 +75,7 @@ class Record(Struct, rename="camel"):
 
 
 _RECORD = msgspec.json.Decoder(Record)
+_UNDER_WAY = ("validating", "scheduled", "awaiting_approval", "executing")
 _REFUSALS = ("User did not allow", "User denied")
 _PROJECT_HASH = re.compile(r"[0-9a-f]{64}")
 _NO_SUCH_TOOL = re.compile(r'Tool ".*" not found', re.DOTALL)
@@ -207,6 +208,8 @@ class _ChatReader:
         elif made.status in ("success", "error"):
             error = error or "error" if made.status == "error" else ""
             status, error_code = events.outcome(tool, arguments, text(response.get("output")), error)
+        elif made.status not in _UNDER_WAY:
+            self.reading.not_understood()
         if tool == "WebFetch":
             detail = events.fetched_host(arguments, status, error)
         # A call that was cancelled in the queue may have any name at all.

@@ -5,8 +5,12 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from acr_sdk.answers.setup import Coverage, CoverageRule, HostCoverage
-from acr_warehouse.lenses.definition import Evidence, Lens, lacking, no_calls, ratio
+from acr_warehouse.catalog.agents import Agent
+from acr_warehouse.catalog.unknown_records import find_unknown_records
+from acr_warehouse.lenses.definition import Body, Evidence, Lens, lacking, no_calls, ratio
+from acr_warehouse.lenses.query import Window
 from acr_warehouse.storage.engine import Row
+from acr_warehouse.storage.warehouse import Warehouse
 
 _ALL = "total_receipts"
 _CALLER_ONLY = "Hooks cannot see it: send it from an SDK or `log_interaction`."
@@ -109,6 +113,7 @@ def assemble(evidence: Evidence) -> Coverage:
         "gap_count": sum(rule["triggered"] is True for rule in rules),
         "rules": rules,
         "by_host": [_host(row) for row in hosts],
+        "unknown_records": [],
     }
     return body if hosts else lacking(body, no_calls(evidence))
 
@@ -126,10 +131,19 @@ def _host(row: Row) -> HostCoverage:
     }
 
 
+def _add_unknown_records(warehouse: Warehouse, agent: Agent, window: Window, body: Body) -> None:
+    """They have no time that could be trusted, so they are those of all windows."""
+    with warehouse.catalog.read() as connection:
+        body["unknown_records"] = find_unknown_records(connection, agent.agent_id)
+    if body["unknown_records"] and body["state"] == "insufficient":
+        body["action"] += " ACR did not understand some of a host's tool records: run `acr doctor`."
+
+
 LENS = Lens(
     name="coverage",
     description="Which signals the receipts carry, and which lens each missing one would unlock.",
     queries=("coverage_signals", "coverage_variety"),
     assemble=assemble,
+    enrich=_add_unknown_records,
     default_scope="all",
 )

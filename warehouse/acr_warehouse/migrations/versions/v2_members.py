@@ -25,6 +25,12 @@ def upgrade() -> None:
     op.add_column("agents", sa.Column("shared_name", sa.String()))
     op.add_column("agents", sa.Column("team", sa.String()))
     op.create_table(
+        "unknown_records",
+        sa.Column("agent_id", sa.String(), nullable=False),
+        sa.Column("hosts", sa.JSON(), nullable=False),
+        sa.PrimaryKeyConstraint("agent_id", name="pk_unknown_records"),
+    )
+    op.create_table(
         "webhooks",
         sa.Column("agent_id", sa.String(), nullable=False),
         sa.Column("url", sa.String(), nullable=False),
