@@ -142,5 +142,6 @@ def test_a_tool_record_of_unknown_form_is_counted_and_costs_no_other(home, name)
     assert imported(name, session.then()) == 1
     (said,) = complaints()
     assert "1 tool record of" in said and SECRET not in said
+    assert coverage() == [(VERSION, 1)]
     imported(name, replace(session, steps=(*session.steps[:2], replace(session.steps[2], is_strange=False))))
     assert complaints() == coverage() == []

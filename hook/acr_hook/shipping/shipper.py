@@ -7,6 +7,7 @@ from pathlib import Path
 
 from acr_hook.ledger import database, spool
 from acr_hook.ledger.database import write_note
+from acr_hook.shipping.formats import report_unknown_records
 from acr_hook.shipping.introduction import introduce
 from acr_hook.shipping.resending import catch_up, note_sent
 from acr_sdk.delivery.connection import Connection
@@ -64,6 +65,7 @@ def _send(connection: Connection, db: sqlite3.Connection) -> tuple[int, int]:
     is_lost = catch_up(connection, db)
     with suppress(ACRError):  # A bad name holds up no call. `acr agent` says what is wrong with it.
         introduce(connection, db)
+    report_unknown_records(connection, db)
     if not (is_lost or _has_queue(db)):
         return 0, 0
     from acr_hook.shipping.outbox import send_all
