@@ -8,6 +8,7 @@ from acr_sdk.present import blocks
 from acr_sdk.present.blocks import (
     Actions,
     Chart,
+    Code,
     Facts,
     Headline,
     Link,
@@ -25,7 +26,7 @@ class Field:
     label: str
     value: str = ""
     type: Literal["text", "search", "number", "password", "hidden"] = "text"
-    # Values with their labels: a closed list, or for a `search` field suggestions.
+    # Values with their labels, if it is a closed list.
     choices: Mapping[str, str] = field(default_factory=dict)
     is_required: bool = True
 
@@ -81,6 +82,8 @@ def placed(block: blocks.Block | Block) -> Block:
     match block:
         case Facts():
             return Panel(block.title, block)
+        case Code():
+            return Panel(block.title, Text(block.text), block.note)
         case Note(instead_of=(title, width)):
             return Panel(title, block, width=width)
         case Table() | Chart() | Actions():

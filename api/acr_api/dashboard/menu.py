@@ -42,6 +42,7 @@ _GROUPS = {
         Entry("targets", "Targets", lenses.targets, "friction"),
         Entry("target", "Target", lenses.target, "target", parent="targets"),
         _of("failure-registry", "failures"),
+        Entry("receipts", "Receipts", lenses.receipts, "receipts"),
     ],
     "Set-up": [
         _of("composition-diff", "composition"),

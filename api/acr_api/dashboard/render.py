@@ -5,10 +5,10 @@ import logging
 import re
 from collections.abc import Callable, Coroutine
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Annotated, Any
-from urllib.parse import parse_qsl, unquote, urlencode
+from urllib.parse import parse_qsl, unquote
 from zoneinfo import ZoneInfo
 
 import jinja2
@@ -20,6 +20,7 @@ from fastapi.routing import APIRoute
 from acr_api.dashboard.access import form_token
 from acr_api.dashboard.blocks import Page
 from acr_api.dashboard.charts import draw
+from acr_api.dashboard.visit import changed
 from acr_api.errors import ApiError, as_api_error, invalid
 from acr_sdk import __version__
 from acr_sdk.present.blocks import Link, Note, tables_in
@@ -98,12 +99,16 @@ def respond(request: Request, page: Page, template: str = "page.html", **values:
 
 
 def html(request: Request, template: str, status: int = 200, **values: Any) -> HTMLResponse:
-    def here(**changes: str | None) -> str:
-        query = {name: value for name, value in {**request.query_params, **changes}.items() if value}
-        return f"?{urlencode(query)}"
-
-    href = values["visit"].href if "visit" in values else str
-    shared = {"here": here, "href": href, "form_token": form_token(request), "zone": _browser_zone(request)}
+    shared = {
+        "here": partial(changed, request.query_params),
+        # A presenter's links are to an agent's pages, which lead nowhere from anyone else's.
+        "href": values["visit"].href
+        if "visit" in values
+        else lambda link: link if isinstance(link, str) else "",
+        "form_token": form_token(request),
+        "zone": _browser_zone(request),
+        "posted": {},
+    }
     return HTMLResponse(_templates().get_template(template).render(shared | values), status, _HEADERS)
 
 

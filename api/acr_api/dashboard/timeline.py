@@ -9,7 +9,7 @@ from acr_sdk.contracts.formatting import duration
 from acr_sdk.contracts.timing import ON_YOU
 from acr_sdk.contracts.vocabulary import FAILURES, LONGEST_WAIT_MS
 from acr_sdk.present.calls.timeline import thread_name
-from acr_sdk.present.tables import Row, local_moment
+from acr_sdk.present.tables import Column, Row
 from acr_warehouse.clock import MINUTE_MS
 
 Body = dict[str, Any]
@@ -26,6 +26,12 @@ _LEGEND = {
     "Model": "model",
     "Overhead, or no timing": "other",
 }
+_TURNS = {
+    "model": "Model",
+    "backoff": "Waiting after an API error",
+    "compaction": "Compaction",
+    "hook": "Your hooks",
+}
 
 
 @dataclass
@@ -37,6 +43,7 @@ class _Bar:
     # Each colour's part of the bar, from the left.
     parts: list[tuple[str, float]]
     tip: list[str]
+    receipt_id: str | None = None
     row: int = 0
 
 
@@ -59,6 +66,8 @@ def draw_timeline(points: Sequence[Row], zone: ZoneInfo) -> tuple[dict[str, str]
         "bursts": bursts,
         "length": length,
         "tips": [bar.tip for bar in bars],
+        # A call whose wait is a bar of its own is found by its tool's, which comes later.
+        "calls": {bar.receipt_id: index for index, bar in enumerate(bars) if bar.receipt_id},
     }
     used = {colour for bar in bars for colour, _ in bar.parts}
     return {name: colour for name, colour in _LEGEND.items() if colour in used}, drawing
@@ -74,34 +83,36 @@ def _call_bars(call: Row, zone: ZoneInfo) -> list[_Bar]:
         colour = "human"
     else:
         colour = "delegated" if is_delegation else "other" if tool is None else "tools"
-    started = local_moment(call["started_at_ms"], zone)
+    started = Column("", "started_at_ms", "instant").text(call, zone)
     tip = [
         " · ".join(filter(None, (call["target"], call["operation"]))),
-        " · ".join(filter(None, (started.strftime("%H:%M:%S"), call["status"], call["error_code"]))),
+        " · ".join(filter(None, (started, call["status"], call["error_code"]))),
     ]
     tip += [f"Tool time: {duration(tool, call['is_upper_bound'])}"] if tool is not None else []
     tip += [f"Waiting on you: {duration(human)}"] if human else []
     tip += [f"Away: {duration(call['away_ms'])}"] if call["away_ms"] else []
     tip += [f"Ran for {duration(length)}"] if is_delegation and length else []
-    at, lane, wait = call["offset_ms"], call["lane"], call["wait_ms"] or 0
-    if is_delegation or not wait:
-        return [
-            _Bar(at + (call["tool_start_ms"] or 0), tool or length, lane, [(colour, tool or length)], tip)
-        ]
-    waited = ("human" if call["wait_kind"] in ON_YOU else "other", min(wait, LONGEST_WAIT_MS))
-    bars = [_Bar(at + call["wait_start_ms"], waited[1], lane, [waited], tip)]
-    if tool is not None and call["wait_start_ms"] + waited[1] == call["tool_start_ms"]:
-        return [_Bar(bars[0].start, waited[1] + tool, lane, [waited, (colour, tool)], tip)]
-    return bars + (
-        [] if tool is None else [_Bar(at + call["tool_start_ms"], tool, lane, [(colour, tool)], tip)]
-    )
+
+    def bar(start_ms: float | None, *parts: tuple[str, float]) -> _Bar:
+        start, whole = call["offset_ms"] + (start_ms or 0), sum(part for _, part in parts)
+        return _Bar(start, whole, call["lane"], list(parts), tip, call["receipt_id"])
+
+    if is_delegation or not call["wait_ms"]:
+        return [bar(call["tool_start_ms"], (colour, tool or length))]
+    waited = ("human" if call["wait_kind"] in ON_YOU else "other", min(call["wait_ms"], LONGEST_WAIT_MS))
+    if tool is None:
+        return [bar(call["wait_start_ms"], waited)]
+    if call["wait_start_ms"] + waited[1] == call["tool_start_ms"]:
+        return [bar(call["wait_start_ms"], waited, (colour, tool))]
+    return [bar(call["wait_start_ms"], waited), bar(call["tool_start_ms"], (colour, tool))]
 
 
 def _turn_bar(turn: Row) -> _Bar:
     """A subagent's model time fills the gaps in its own lane; the main thread's has a lane to itself."""
-    tip = ["Model", duration(turn["span_ms"])]
+    tip = [_TURNS[turn.get("kind", "model")], duration(turn["span_ms"])]
     tip += [f"{turn['tokens_used']:,} tokens"] if turn["tokens_used"] else []
-    return _Bar(turn["offset_ms"], turn["span_ms"], turn["lane"] or -1, [("model", turn["span_ms"])], tip)
+    parts = [("other" if turn.get("kind") == "hook" else "model", turn["span_ms"])]
+    return _Bar(turn["offset_ms"], turn["span_ms"], turn["lane"] or -1, parts, tip)
 
 
 def _stack(bars: list[_Bar]) -> list[Body]:
@@ -109,7 +120,7 @@ def _stack(bars: list[_Bar]) -> list[Body]:
     ends: dict[int, list[float]] = {}
     for bar in bars:
         rows = ends.setdefault(bar.lane, [bar.start])
-        if bar.parts[0][0] == "model":
+        if not bar.receipt_id:
             continue
         free = next((row for row, end in enumerate(rows) if end <= bar.start), len(rows))
         bar.row = free if free < _MOST_ROWS else rows.index(min(rows))

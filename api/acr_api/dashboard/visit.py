@@ -2,32 +2,41 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from datetime import date, timedelta
+from datetime import timedelta
+from functools import cached_property
 from urllib.parse import urlencode
 from zoneinfo import ZoneInfo
 
 from acr_sdk.present import Body
-from acr_sdk.present.blocks import Link, Note
-from acr_sdk.present.presenter import SCOPE_WORDS, caveats, period
+from acr_sdk.present.presenter import period
 from acr_sdk.present.tables import Ref, local_moment
 from acr_warehouse.catalog.agents import Agent
 from acr_warehouse.clock import now_ms
-from acr_warehouse.lenses.answer import answer, answer_many
-from acr_warehouse.lenses.query import FILTERS, MAX_LIMIT
+from acr_warehouse.errors import InvalidQueryError
+from acr_warehouse.lenses.answer import answer_many
+from acr_warehouse.lenses.query import FILTERS, MAX_LIMIT, calendar_window, parse_query
 from acr_warehouse.lenses.registry import LENSES
 from acr_warehouse.storage.warehouse import Warehouse
 
 SCOPES = {"day": "Today", "yesterday": "Yesterday", "week": "7 days", "month": "30 days", "all": "All"}
-_WINDOW = ("scope", "since", "until")
-_FIRST_STEPS = (
-    "Run `acr init`: it installs the hooks and imports the history that your agent already has. Then use "
-    "your agent, and reload this page. `acr doctor` says why calls do not arrive, and `acr demo` shows a "
-    "made-up fleet meanwhile."
-)
+_CHOSEN = ("scope", "since", "until")
+# Each stands in for the chosen window, which stays in the URL for when the menu leads out of it again.
+# `within` is a scope, or two moments with a slash between them.
+_DETOURS = {"session": "One session", "around": "Around a mark", "within": "Another period"}
+WINDOW = (*_CHOSEN, *_DETOURS)
 
 
 def root_of(agent_id: str) -> str:
     return f"/dashboard/{agent_id}"
+
+
+def changed(query: Mapping[str, str], /, **changes: str | None) -> str:
+    return f"?{urlencode({name: value for name, value in {**query, **changes}.items() if value})}"
+
+
+def window_within(text: str) -> dict[str, str]:
+    since, slash, until = text.partition("/")
+    return {"since": since, "until": until} if slash else {"scope": text}
 
 
 @dataclass
@@ -35,27 +44,53 @@ class Visit:
     warehouse: Warehouse
     agent: Agent
     zone: ZoneInfo
-    # The URL's parameters that have a value.
+    # The URL's parameters that have a value, and the server's address as the browser has it.
     given: dict[str, str]
+    base_url: str
     default_scope: str = "month"
     now: int = field(default_factory=now_ms)
-    # What reading the main lens has settled: the window in use, and its days for the date pickers.
+    # What reading the main lens has settled: its answer, its own parameters, and whether it covers all time.
+    main: Body | None = None
+    own: Mapping[str, str] = field(default_factory=dict)
     is_widened: bool = False
-    dates: dict[str, str] = field(default_factory=dict)
-    window_of_links: dict[str, str | None] = field(default_factory=dict)
+
+    def _given(self, *names: str) -> dict[str, str]:
+        return {name: self.given[name] for name in names if name in self.given}
 
     @property
     def filters(self) -> dict[str, str]:
-        return {name: self.given[name] for name in FILTERS if name in self.given}
+        return self._given(*FILTERS)
+
+    @property
+    def chosen(self) -> dict[str, str]:
+        return self._given(*_CHOSEN) or {"scope": "all" if self.is_widened else self.default_scope}
 
     @property
     def window(self) -> dict[str, str]:
-        asked = {name: self.given[name] for name in _WINDOW if name in self.given}
-        return asked or {"scope": "all" if self.is_widened else self.default_scope}
+        detour = self._given(*_DETOURS)
+        return window_within(detour["within"]) if "within" in detour else detour or self.chosen
 
     @property
-    def scope(self) -> str | None:
-        return None if self.window.keys() & {"since", "until"} else self.window["scope"]
+    def dates(self) -> dict[str, str]:
+        """For the date pickers: the days of the figures or, when there are none, what was asked."""
+        if self.main is None:
+            return self._given("since", "until")
+        start, end = self.main["period_start"], self.main["period_end"]
+        # A window's end is not part of it, so one that ends at midnight has the day before as its last.
+        last = local_moment(end, self.zone) - timedelta(milliseconds=1)
+        return {
+            "since": str(local_moment(start, self.zone).date()) if start else "",
+            "until": str(last.date()),
+        }
+
+    @property
+    def narrowings(self) -> dict[str, str]:
+        """Each parameter that leaves calls out of this page, in words."""
+        named = {
+            name: f"{name.replace('_', ' ')}: {text}" for name, text in {**self.filters, **self.own}.items()
+        }
+        named |= {name: _DETOURS[name] for name in self._given(*_DETOURS)}
+        return {name: text.removesuffix(": true") for name, text in named.items() if name != "cursor"}
 
     def lenses(
         self, names: Sequence[str], window: Mapping[str, str] | None = None, **parameters: str | int
@@ -73,61 +108,47 @@ class Visit:
     def main_lenses(self, *names: str, **parameters: str) -> dict[str, Body]:
         """What a page is about. If the default window has too little for the first, it covers all time."""
         bodies = self.lenses(names, None, **parameters)
-        if (
-            bodies[names[0]]["state"] != "real"
-            and self.scope != "all"
-            and self.given.keys().isdisjoint(_WINDOW)
-        ):
+        if bodies[names[0]]["state"] != "real" and self.default_scope != "all" and not self._given(*WINDOW):
             self.is_widened = True
             bodies = self.lenses(names, None, **parameters)
-        start, end = (bodies[names[0]][key] for key in ("period_start", "period_end"))
-        # A window's end is not part of it, so one that ends at midnight has the day before as its last.
-        last_day = local_moment(end, self.zone) - timedelta(milliseconds=1)
-        self.dates = {"until": str(last_day.date())}
-        self.dates |= {"since": str(local_moment(start, self.zone).date())} if start else {}
+        self.main = bodies[names[0]]
         return bodies
 
-    def main_lens(self, name: str) -> Body:
+    def main_lens(self, name: str, **parameters: str) -> Body:
         """With what the URL says of its own parameters, and of a split."""
-        own = self.given.keys() & {*LENSES[name].parameters, "split"}
-        return self.main_lenses(name, **{key: self.given[key] for key in own})[name]
-
-    def notices(self, body: Body) -> list[Note]:
-        """What to know before reading the main lens: its state, and where its figures come from."""
-        if body["state"] != "real":
-            return caveats(body) + ([] if body["missing"] else [self._way_on(body)])
-        text = (
-            f"The {SCOPE_WORDS[self.default_scope]} hold too little for this page." if self.is_widened else ""
-        )
-        return [Note("info", "Showing all time", text)] * self.is_widened + caveats(body)
-
-    def _way_on(self, body: Body) -> Note:
-        everything = {"scope": "all", "tz": self.zone.key}
-        days = answer(self.warehouse, LENSES["activity"], self.agent, everything, self.now)["days"]
-        if not days:
-            return Note("insufficient", "No calls recorded yet", _FIRST_STEPS)
-        kept = {name: value for name, value in self.given.items() if name not in (*_WINDOW, "cursor")}
-        text, links = body["action"], []
-        if body["scope"] == "session":
-            text = "No call of this session has arrived. If it has just ended, run `acr flush` and reload."
-            links = [Link("All sessions", self.url("sessions"))]
-        elif body["scope"] != "all":
-            links = [Link("Show all time", f"?{urlencode(kept | {'scope': 'all'})}")]
-            latest = date.fromisoformat(days[-1]["day"])
-            text += f" Your latest calls were on {latest.day} {latest:%b %Y}."
-        return Note("insufficient", "Not enough data", text, links)
+        self.own = self._given(*LENSES[name].parameters, "split")
+        return self.main_lenses(name, **self.own, **parameters)[name]
 
     def period(self, body: Body) -> str:
         return "Everything " * (not body["period_start"]) + period(body, self.zone)
 
+    @cached_property
+    def _kept(self) -> dict[str, str]:
+        """What every page passes on to the next. A mistake is not passed on."""
+        kept = self._given(*_CHOSEN, *FILTERS, "tz")
+        try:
+            calendar_window(parse_query(kept), "all", self.now)
+        except InvalidQueryError:
+            return self._given("tz")
+        return kept
+
     def url(self, page: str, **parameters: str | None) -> str:
-        """Another page, with this one's window, filters and zone."""
-        kept = {name: self.given[name] for name in (*_WINDOW, *FILTERS, "tz") if name in self.given}
-        query = urlencode({name: value for name, value in {**kept, **parameters}.items() if value})
-        return f"{root_of(self.agent.agent_id)}/{page}{query and '?'}{query}"
+        """Another page, with the chosen window, the filters and the zone."""
+        return f"{root_of(self.agent.agent_id)}/{page}{changed(self._kept, **parameters)}".removesuffix("?")
+
+    def here(self, **changes: str | None) -> str:
+        return changed(self.given, **changes)
+
+    def in_scope(self, scope: str) -> str:
+        return self.here(**dict.fromkeys((*WINDOW, "cursor")) | {"scope": scope})
 
     def href(self, link: Ref | str) -> str:
+        """A figure's evidence covers the same calls as the figure, whatever that page's default window."""
         if isinstance(link, str):
             return link
-        window = self.window_of_links or ({"scope": "all"} if self.is_widened else {})
-        return self.url(link.page, **{**window, **link.query})
+        window = self._given("session", "within") or (self.chosen if self.main else {})
+        if "around" in self.given and self.main:
+            window = {"within": f"{self.main['period_start']}/{self.main['period_end']}"}
+        if link.query.keys() & _DETOURS:
+            window = {}
+        return self.url(link.page, **{**window, **link.query}) + (link.anchor and f"#{link.anchor}")

@@ -79,6 +79,7 @@ class CorridorsReport(Report, Corridors):
 
 class CoverageRule(TypedDict):
     signal: str
+    title: str
     rule: str
     observed: dict[str, int]
     filled_share: Share

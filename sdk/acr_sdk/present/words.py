@@ -43,21 +43,17 @@ def to_call(row: Row) -> Ref | None:
 
 
 def to_calls(row: Row, **only: str | None) -> Ref:
-    """The calls that a row counts: those of its target, operation, session or day."""
+    """The calls that a row counts: those of its target, operation or session."""
     named = {
         "target": row.get("target") or row.get("target_system_id"),
         "operation": row.get("operation"),
         "session": row.get("session_id"),
     }
-    return Ref("receipts", {name: value for name, value in named.items() if value} | _on_day(row) | only)
+    return Ref("receipts", {name: value for name, value in named.items() if value} | only)
 
 
 def to_failures(row: Row) -> Ref:
     return to_calls(row, failed="true")
-
-
-def _on_day(row: Row) -> dict[str, str | None]:
-    return {"scope": None, "since": row["day"], "until": row["day"]} if "day" in row else {}
 
 
 def quiet(_: Row) -> Tone:
@@ -174,7 +170,7 @@ def over_days(table: Table, series: dict[str, str], *, as_lines: bool = False) -
 def calls_by_day(days: Sequence[Row], title: str = "Calls by day", time: Column = TOOL_TIME) -> Chart:
     table = Table(
         "days",
-        [DAY, CALLS_LINKED, FAILED_LINKED, replace(time, why="")],
+        [DAY, CALLS, FAILED, replace(time, why="")],
         days,
         title=title,
         width=5,

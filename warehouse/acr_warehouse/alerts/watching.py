@@ -16,6 +16,7 @@ from acr_warehouse.lenses.registry import LENSES
 from acr_warehouse.storage.engine import Row
 from acr_warehouse.storage.publish import Outcome
 from acr_warehouse.storage.step import Run
+from acr_warehouse.storage.warehouse import Warehouse
 
 _COOLDOWN_MS = DAY_MS
 # For each metric: its field, the field that says it is only an upper bound, and how it reads.
@@ -40,7 +41,7 @@ def evaluate_watches(run: Run) -> Outcome:
         seen: list[tuple[Watch, Row]] = []
         for (agent_id, lens), group in alike.items():
             if agent_id in agents:
-                rows = _targets(run, agents[agent_id], lens)
+                rows = _targets(run.warehouse, agents[agent_id], lens, run.now)
                 seen += [(watch, rows.get(watch.target, {})) for watch in group]
         with catalog.write() as connection:
             for watch, row in seen:
@@ -53,8 +54,18 @@ def evaluate_watches(run: Run) -> Outcome:
     return outcome
 
 
-def _targets(run: Run, agent: Agent, lens: str) -> dict[str, Row]:
-    body = answer(run.warehouse, LENSES[lens], agent, {"scope": "week", "limit": str(MAX_LIMIT)}, run.now)
+def current_values(warehouse: Warehouse, agent: Agent, lens: str, now: int) -> dict[str, Row]:
+    """For each target, and for ALL: what a watch on each of the lens's metrics would see now."""
+    fields = {name: _READINGS[name][:2] for name, metric in METRICS.items() if metric.lens == lens}
+    return {
+        target: {name: row.get(field) for name, (field, _) in fields.items()}
+        | {f"{name}_is_upper_bound": bool(row.get(bound)) for name, (_, bound) in fields.items()}
+        for target, row in _targets(warehouse, agent, lens, now).items()
+    }
+
+
+def _targets(warehouse: Warehouse, agent: Agent, lens: str, now: int) -> dict[str, Row]:
+    body = answer(warehouse, LENSES[lens], agent, {"scope": "week", "limit": str(MAX_LIMIT)}, now)
     if lens == "trend":
         return {row["target"]: row for row in body["per_target"]}
     targets = {row["target_system_id"]: dict(timings(row)) for row in body.get("top_targets", ())}

@@ -94,9 +94,12 @@ def no_calls(evidence: Evidence) -> Body:
             f"All {evidence.archived_count:,} calls in this window are archived, and this needs single "
             "calls. The `friction` lens still counts them by day."
         )
-    if evidence.query.filters:
-        asked = ", ".join(f"{name}={value or '(none)'}" for name, value in evidence.query.filters.items())
-        return insufficient(f"No call in this window has {asked}. Drop the filter, or widen the scope.")
+    if filters := evidence.query.filters:
+        asked = ", ".join(f"{name.removesuffix('_system_id')}={v or '(none)'}" for name, v in filters.items())
+        steps = ["drop the filter"] * (filters.keys() != {"target_system_id"})
+        steps += ["widen the scope"] * (evidence.window.scope != "all")
+        step = ", or ".join(steps).capitalize() or "The `friction` lens lists the targets that have calls"
+        return insufficient(f"No call in this window has {asked}. {step}.")
     if evidence.window.session_id:
         return insufficient("No calls in that session. The `sessions` lens lists those that have some.")
     if evidence.window.scope == "all":

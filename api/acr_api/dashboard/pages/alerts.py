@@ -8,13 +8,16 @@ from acr_api.dashboard.blocks import Button, Field, Form, Page, Panel, panel
 from acr_api.dashboard.visit import Visit
 from acr_api.errors import ApiError, invalid
 from acr_sdk.answers.alerts import SavedWatch
-from acr_sdk.contracts.watches import CONDITIONS, METRICS
+from acr_sdk.contracts.watches import ALL, CONDITIONS, METRICS
 from acr_sdk.present.alerts import notifications as inbox
 from acr_sdk.present.alerts import watches as watching
 from acr_sdk.present.blocks import Link
+from acr_sdk.present.tables import Row
+from acr_warehouse.alerts.watching import current_values
 from acr_warehouse.catalog.alerts.notifications import list_notifications, mark_read
 from acr_warehouse.catalog.alerts.watches import disable_watch, list_watches, set_watch
 from acr_warehouse.lenses.query import MAX_LIMIT, number_between, one_of
+from acr_warehouse.lenses.registry import LENSES
 
 
 def unread_count(visit: Visit) -> int:
@@ -50,23 +53,25 @@ def acknowledge(visit: Visit, form: Mapping[str, str]) -> None:
 def watches(visit: Visit) -> Page:
     with visit.warehouse.catalog.read() as connection:
         saved = [cast(SavedWatch, watch.body()) for watch in list_watches(connection, visit.agent.agent_id)]
-    table = panel(watching.listed(saved), button=lambda row: Button("Delete", "delete", {"id": row["id"]}))
-    used = visit.lens("friction", {"scope": "week"})["top_targets"]
-    suggestions = {row["target_system_id"]: "" for row in used}
+    values: dict[str, Row] = {}
+    for lens in dict.fromkeys(metric.lens for metric in METRICS.values() if metric.lens in LENSES):
+        for target, row in current_values(visit.warehouse, visit.agent, lens, visit.now).items():
+            values[target] = {**values.get(target, {}), **row}
+    for watch in saved:
+        watch["last_value"] = values.get(watch["target_system_id"], {}).get(watch["metric"])
+    ever = visit.lens("friction", {"scope": "all"}, **dict.fromkeys(visit.filters, ""))["top_targets"]
+    targets = {row["target_system_id"]: row["target_system_id"] for row in ever}
     fields = [
-        Field(
-            "target",
-            "Target, such as mcp:github or all",
-            visit.given.get("target", ""),
-            "search",
-            suggestions,
-        ),
+        Field("target", "Target", choices={**targets, ALL: "All my work"}),
         Field("metric", "Metric", choices={name: metric.title for name, metric in METRICS.items()}),
         Field("condition", "Condition", choices={name: name for name in CONDITIONS}),
         Field("threshold", "Threshold, such as 10%, 2s or $50", "10%"),
     ]
-    note = "Adding the same watch again changes its threshold."
-    blocks = [table, Panel("Add a watch", Form(fields, "Add watch", "add"), note)]
+    blocks = [
+        Panel("Add a watch", Form(fields, "Add watch", "add"), "The same watch again changes its threshold."),
+        panel(watching.listed(saved), button=lambda row: Button("Delete", "delete", {"id": row["id"]})),
+        panel(watching.today(values)),
+    ]
     return Page(
         "Watches", blocks, "A notification, at most once a day, while a figure for 7 days is past a threshold"
     )

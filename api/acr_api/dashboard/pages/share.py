@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from urllib.parse import urlsplit
 
 from acr_api.dashboard.blocks import Block, Button, Field, Form, Page, Panel, Text
 from acr_api.dashboard.visit import Visit
@@ -23,20 +24,19 @@ def share(visit: Visit) -> Page:
     with visit.warehouse.catalog.read() as connection:
         shared = snapshots.list_snapshots(connection, visit.agent.agent_id)
     parts = [
-        Column("Link", "path", link=lambda row: str(row["path"])),
+        Column("Link", "url", link=lambda row: str(row["url"])),
         Column("Lens", "lens"),
         Column("Shared", "created_at", "time"),
         Column("Expires", "expires_at", "time"),
     ]
-    table = Table(
-        "snapshots",
-        parts,
-        [{**row, "path": f"/s/{row['short_id']}"} for row in shared],
-        "Nothing is shared.",
-    )
+    rows = [{**row, "url": f"{visit.base_url}s/{row['short_id']}"} for row in shared]
+    table = Table("snapshots", parts, rows, "Nothing is shared.")
     kept = [Field(name, "", value, "hidden") for name, value in visit.given.items() if name != "lens"]
     choice = Field("lens", "Lens", lens or "", choices={name: Presenter(name).title for name in _LENSES})
+    is_local = urlsplit(visit.base_url).hostname in ("127.0.0.1", "localhost", "::1")
+    reach = "It opens only on this machine: for anyone else, copy the text from it." * is_local
     blocks: list[Block] = [
+        *(Panel("Your newest link", Text(row["url"], is_wrapped=True), reach) for row in rows[:1]),
         Panel(
             "Shared now",
             table,

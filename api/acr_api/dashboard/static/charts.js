@@ -20,6 +20,12 @@ function durationTick(ms) {
   return ms ? `${+(ms / size).toFixed(2)}${unit}` : "0";
 }
 
+const TICKS = {
+  duration: durationTick,
+  percent: (share) => `${+(100 * share).toFixed(1)}%`,
+  money: (dollars) => `$${compact.format(dollars)}`,
+};
+
 function axis(options) {
   const grid = { stroke: colour("line"), width: 1 };
   return { font: FONT, stroke: colour("soft"), grid, ticks: { show: false }, ...options };
@@ -43,7 +49,7 @@ function showTip(box, lines, x = 0, y = 0) {
 // Bars or lines over a list of labels.
 function categories(box, { style, unit, labels, series, tips, marks = [] }) {
   const isDuration = unit === "duration";
-  const tick = isDuration ? durationTick : unit === "percent" ? (v) => `${+(100 * v).toFixed(1)}%` : compact.format;
+  const tick = TICKS[unit] ?? compact.format;
   const widest = Math.max(...labels.map((label) => label.length)) * 6.5 + 14;
 
   function look({ colour: name }, index) {
@@ -116,10 +122,10 @@ function categories(box, { style, unit, labels, series, tips, marks = [] }) {
 
 // A session. Each span is [start, end, lane, colour, index of its tip], in order of start. Long idle
 // stretches are cut out of the axis: `bursts` says where each stretch of work begins, and when that was.
-function timeline(box, { spans, lanes, bursts, length, tips }) {
+function timeline(box, { spans, lanes, bursts, length, tips, calls }) {
   const laneCount = lanes.reduce((sum, lane) => sum + lane.rows, 0);
   const height = clamp(Math.floor(520 / laneCount), 4, LANE_HEIGHT);
-  box.style.minHeight = `${laneCount * height + 48}px`;
+  box.style.minHeight = `${laneCount * height + 62}px`;
   const names = new Set(spans.map((span) => span[3]));
   const fills = Object.fromEntries([...names].map((name) => [name, colour(name)]));
   const [wash, line, ink] = ["page", "other", "ink"].map(colour);
@@ -128,6 +134,7 @@ function timeline(box, { spans, lanes, bursts, length, tips }) {
   const minutes = { hour: "2-digit", minute: "2-digit" };
   const seconds = { ...minutes, second: "2-digit" };
   const clocks = [clock(minutes), clock(seconds), clock({ ...seconds, fractionalSecondDigits: 3 })];
+  const days = clock({ day: "numeric", month: "short" });
   let selected = -1;
 
   function draw({ ctx, bbox, scales: { x } }) {
@@ -175,13 +182,21 @@ function timeline(box, { spans, lanes, bursts, length, tips }) {
 
   function point(plot) {
     const { left, top } = plot.cursor;
-    if (left < 0) return showTip(box, null);
+    if (left < 0) return showSelected();
     const at = plot.posToVal(left, "x");
     const reach = plot.posToVal(left + 4, "x") - at;
     const lane = Math.floor(plot.posToVal(top, "y"));
     const near = spans.filter((span) => span[2] === lane && span[0] - reach <= at && at <= span[1] + reach);
     const span = near.find((s) => s[3] === "failed") ?? near.find((s) => s[0] <= at && at <= s[1]) ?? near[0];
-    showTip(box, span && tips[span[4]], left, top);
+    if (span) showTip(box, tips[span[4]], left, top);
+    else showSelected();
+  }
+
+  function showSelected() {
+    const [start, end, lane, , tip] = spans[selected] ?? [];
+    const { min, max } = box.plot?.scales.x ?? {};
+    if (document.activeElement !== box || !(start <= max && end >= min)) return showTip(box, null);
+    showTip(box, tips[tip], box.plot.valToPos(Math.max(start, min), "x"), box.plot.valToPos(lane + 0.5, "y"));
   }
 
   function view(from, width) {
@@ -203,11 +218,42 @@ function timeline(box, { spans, lanes, bursts, length, tips }) {
 
   function select(step) {
     selected = clamp(selected + step, 0, spans.length - 1);
-    const [start, , lane, , tip] = spans[selected];
-    const { plot } = box;
-    const { min, max } = plot.scales.x;
-    plot.batch(() => view(start < min || start > max ? start - (max - min) / 2 : min, max - min));
-    showTip(box, tips[tip], plot.valToPos(start, "x"), plot.valToPos(lane + 0.5, "y"));
+    const [start] = spans[selected];
+    const { min, max } = box.plot.scales.x;
+    box.plot.batch(() => view(start < min || start > max ? start - (max - min) / 2 : min, max - min));
+    showSelected();
+  }
+
+  // A link to a call ends in its receipt's id.
+  function reveal(hash) {
+    const found = spans.findLastIndex((span) => span[4] === calls[hash.slice(1)]);
+    if (found < 0) return;
+    const [start, end] = spans[(selected = found)];
+    const width = Math.min(Math.max(5 * (end - start), 6e4), length);
+    box.closest(".panel").scrollIntoView({ block: "nearest" });
+    box.focus({ preventScroll: true });
+    box.plot.batch(() => view((start + end - width) / 2, width));
+    showSelected();
+  }
+  onhashchange = () => reveal(location.hash);
+  // The link that was followed last changes no hash when it is followed again.
+  document.onclick = ({ target }) => target.closest("a")?.href === location.href && setTimeout(onhashchange);
+
+  // uPlot's own dragging is for a mouse.
+  function zoomByTouch(plot) {
+    let from = 0;
+    const stretch = ({ offsetX }) => ({ left: Math.min(from, offsetX), width: Math.abs(offsetX - from) });
+    const mark = (part) => plot.setSelect({ top: 0, height: plot.over.clientHeight, ...part }, false);
+    const onTouch = (name, act) => plot.over.addEventListener(name, (e) => e.pointerType === "touch" && act(e));
+    onTouch("pointerdown", (event) => (from = event.offsetX));
+    onTouch("pointermove", (event) => mark(stretch(event)));
+    onTouch("pointercancel", () => mark({ left: 0, width: 0 }));
+    onTouch("pointerup", (event) => {
+      const { left, width } = stretch(event);
+      const [start, end] = [left, left + width].map((x) => clamp(plot.posToVal(x, "x"), 0, length));
+      mark({ left: 0, width: 0 });
+      if (width > 10) view(start, Math.max(end - start, Math.min(SHORTEST_VIEW_MS, length)));
+    });
   }
 
   const keys = {
@@ -244,15 +290,20 @@ function timeline(box, { spans, lanes, bursts, length, tips }) {
     scales: { x: { time: false }, y: { dir: -1, range: () => [0, laneCount] } },
     axes: [
       axis({
-        size: 26,
+        size: 40,
         space: 90,
         grid: { show: false },
         incrs: DURATION_STEPS.slice(3),
-        values: (_plot, splits, _axis, _space, step) =>
-          splits.map((at) => {
+        // The date stands below the first time of each day.
+        values: (_plot, splits, _axis, _space, step) => {
+          const times = splits.map((at) => {
             const [start, time] = bursts.findLast(([start]) => start <= at) ?? bursts[0];
-            return clocks[(step < 6e4) + (step < 1e3)].format(time + at - start);
-          }),
+            return time + at - start;
+          });
+          const dates = times.map((time) => days.format(time));
+          const hours = clocks[(step < 6e4) + (step < 1e3)];
+          return times.map((time, n) => `${hours.format(time)}\n${dates[n] === dates[n - 1] ? "" : dates[n]}`);
+        },
       }),
       axis({
         size: 84,
@@ -262,7 +313,7 @@ function timeline(box, { spans, lanes, bursts, length, tips }) {
       }),
     ],
     series: [{}, { paths: () => null, points: { show: false } }],
-    hooks: { drawClear: [stripes], draw: [draw], setCursor: [point] },
+    hooks: { drawClear: [stripes], draw: [draw], setCursor: [point], ready: [zoomByTouch, onhashchange] },
   };
   return [options, [[0, length], [0, 0]]];
 }

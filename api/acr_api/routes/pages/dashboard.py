@@ -1,6 +1,7 @@
 """The dashboard's URLs: the link that signs a browser in, an agent's pages, and their static files."""
 
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import PurePosixPath
 from typing import Annotated, Any
 from urllib.parse import urlencode
@@ -14,11 +15,12 @@ from acr_api.dashboard.blocks import Page
 from acr_api.dashboard.menu import MENU, PAGES, Entry
 from acr_api.dashboard.pages.alerts import unread_count
 from acr_api.dashboard.render import PageRoute, PostedForm, html, problem, respond, static_files, zone_of
-from acr_api.dashboard.visit import SCOPES, Visit, root_of
-from acr_api.errors import ApiError
+from acr_api.dashboard.visit import SCOPES, WINDOW, Visit, root_of
+from acr_api.errors import ApiError, as_api_error
 from acr_sdk.links import LINK
 from acr_sdk.present.blocks import Link, Note
 from acr_warehouse.errors import StorageError
+from acr_warehouse.lenses.facets import facet_values
 
 router = APIRouter(include_in_schema=False, route_class=PageRoute)
 _PAGE = f"{root_of('{agent_id}')}/{{name}}"
@@ -65,7 +67,7 @@ def _visit(request: Request, server: ServerDep, agent_id: str) -> Visit:
         raise ApiError(401, "UNAUTHORIZED", f"This browser is not signed in as that agent. {_HOW_IN}")
     server.request_limit.spend(agent_id)
     given = {name: value for name, value in request.query_params.items() if value}
-    return Visit(server.warehouse, holder.agent, zone_of(request), given)
+    return Visit(server.warehouse, holder.agent, zone_of(request), given, str(request.base_url))
 
 
 VisitDep = Annotated[Visit, Depends(_visit)]
@@ -100,6 +102,11 @@ def change(request: Request, visit: VisitDep, name: str, form: PostedForm) -> Re
             raise ApiError(404, "NOT_FOUND", "This page has no such action.")
         action(visit, form)
     except Exception as error:
+        if (known := as_api_error(error)).status == 400:
+            page = entry.build(visit)
+            refusal = Note("warning", "Nothing was changed", known.body["error"]["message"])
+            page = replace(page, content=[refusal, *page.content])
+            return respond(request, page, "agent.html", status=400, posted=form, **_frame(visit, entry))
         return problem(
             request, error, "agent.html", links=[Link("Back", visit.url(name))], **_frame(visit, entry)
         )
@@ -113,14 +120,18 @@ def _entry(name: str) -> Entry:
 
 
 def _frame(visit: Visit, entry: Entry) -> dict[str, Any]:
-    counts = {}
+    counts, pickers = {}, {}
     # The frame also holds the page that says that the catalog is down.
     with suppress(StorageError):
         counts["notifications"] = unread_count(visit)
+        facets = facet_values(visit.warehouse, visit.agent) if entry.default_scope else {}
+        pickers = {name: values for name, values in facets.items() if values or name in visit.given}
     return {
         "visit": visit,
         "menu": MENU,
-        "current": entry.parent or entry.name,
+        "entry": entry,
         "scopes": entry.default_scope and SCOPES,
+        "pickers": pickers,
+        "window_names": WINDOW,
         "counts": counts,
     }

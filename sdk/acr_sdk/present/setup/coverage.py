@@ -12,12 +12,12 @@ _HOSTS = [
     Column("Measured", "measured_share", "percent"),
     Column("Timed at all", "timed_share", "percent"),
     Column("Known outcome", "known_outcome_share", "percent"),
-    Column("Own time", "exact_time_share", "percent", is_minor=True),
+    Column("Start known", "exact_time_share", "percent", is_minor=True),
     Column("In a session", "session_share", "percent", is_minor=True),
     Column("Model time", "model_time"),
 ]
 _GAPS = [
-    Column("Signal", "signal", "title"),
+    Column("Lacking", "title", "title"),
     Column("Calls that carry it", "filled_share", "share", is_minor=True),
     Column("Unlocks", "unlocks", "prose"),
     Column("How to fill it", "action", "prose"),
@@ -40,5 +40,5 @@ def present(body: CoverageReport) -> list[Block]:
     return [
         Headline(figures),
         Table("hosts", _HOSTS, hosts, title="What each host lets ACR see"),
-        Actions(Table("gaps", _GAPS, gaps, "Nothing is lacking.", title="Gaps")),
+        Actions(Table("gaps", _GAPS, gaps, "Nothing is lacking.", title="Gaps", also=["signal"])),
     ]

@@ -7,7 +7,7 @@ from acr_sdk.present.tables import Column, Ref, Table
 TITLE = "Marks"
 _COLUMNS = [
     Column("Changed", "at", "time"),
-    Column("Mark", "name", link=lambda row: Ref("trend", {"around": row["id"], "scope": None})),
+    Column("Mark", "name", link=lambda row: Ref("trend", {"around": row["id"]})),
     Column("Made by", "by"),
     Column("Id", "id", is_to_copy=True),
 ]

@@ -31,7 +31,9 @@ _SIGNALS = (
 
 
 class Rule(NamedTuple):
+    # As the protocol names it, and as people do.
     signal: str
+    title: str
     # When it is a gap, in words and as a test of `counted` and `among`.
     rule: str
     is_gap: Callable[[int, int], bool]
@@ -43,46 +45,54 @@ class Rule(NamedTuple):
     is_share: bool = True
 
 
-def _never(signal: str, counted: str, unlocks: str, how: str, *, is_share: bool = True) -> Rule:
+def _never(signal: str, title: str, counted: str, unlocks: str, how: str, *, is_share: bool = True) -> Rule:
     rule = "over 20 calls, and none has it"
-    return Rule(signal, rule, lambda n, of: of > 20 and n == 0, counted, unlocks, how, is_share=is_share)
+    return Rule(signal, title, rule, lambda n, of: of > 20 and n == 0, counted, unlocks, how, _ALL, is_share)
 
 
 # fmt: off
 RULES = (
-    Rule("log_interaction", "no calls", lambda n, of: n == 0, _ALL,
+    Rule("log_interaction", "Any calls", "no calls", lambda n, of: n == 0, _ALL,
          "every lens", "Run `acr init`, or send receipts.", is_share=False),
-    Rule("interaction.duration_ms", "under half of the tool calls are measured", lambda n, of: 2 * n < of,
-         "receipts_with_measured_duration", "trend, stable-corridors, slowdown advice, network comparisons",
+    Rule("interaction.duration_ms", "Measured durations",
+         "under half of the tool calls are measured", lambda n, of: 2 * n < of,
+         "receipts_with_measured_duration", "trends, corridors, slowdown advice and network comparisons",
          "Capture with hooks or `acr-hook proxy`: transcripts mostly hold gaps.", "tool_receipts"),
-    Rule("interaction.status", "over a tenth of the outcomes are unknown", lambda n, of: 10 * n < 9 * of,
-         "receipts_with_known_outcome", "failure-registry, failure rates",
+    Rule("interaction.status", "Whether each call worked",
+         "over a tenth of the outcomes are unknown", lambda n, of: 10 * n < 9 * of,
+         "receipts_with_known_outcome", "a full list of failures, and their rates",
          "The host records no outcome for these. `acr-hook proxy` sees those of MCP servers."),
-    Rule("interaction.request_timestamp_ms", "a call bears only its session's time", lambda n, of: n < of,
-         "receipts_with_exact_time", "timeline, compensation, inferred retries",
+    Rule("interaction.request_timestamp_ms", "When each call began",
+         "a call bears only its session's time", lambda n, of: n < of,
+         "receipts_with_exact_time", "the timeline, what follows a failure, and inferred retries",
          "The host recorded no time for these calls. Hooks do."),
-    Rule("session_id", "under half of the calls have one", lambda n, of: 2 * n < of,
-         "receipts_with_session", "sessions, timeline", "Send session_id; hooks do."),
-    _never("turns", "model_turns", "model time in friction and sessions", _IMPORT, is_share=False),
-    _never("interaction.tokens_used", "receipts_with_tokens_used", "wasted tokens in friction", _IMPORT),
-    Rule("interaction.error_code", "5 or more failures, under half with a code",
+    Rule("session_id", "Each call's session", "under half of the calls have one", lambda n, of: 2 * n < of,
+         "receipts_with_session", "sessions and their timelines", "Send `session_id`; hooks do."),
+    _never("turns", "The model's turns", "model_turns", "model time in friction and sessions", _IMPORT,
+           is_share=False),
+    _never("interaction.tokens_used", "Tokens of each call", "receipts_with_tokens_used",
+           "wasted tokens in friction", _IMPORT),
+    Rule("interaction.error_code", "Why calls failed", "5 or more failures, under half with a code",
          lambda n, of: of >= 5 and 2 * n < of, "failed_receipts_with_error_code",
-         "error codes in failure-registry and friction", "Send error_code with each failure.",
-         "total_failed_receipts"),
-    Rule("chain_id", "under a quarter of the calls are chained", lambda n, of: 4 * n < of,
+         "failures by error code", "Send `error_code` with each failure.", "total_failed_receipts"),
+    Rule("chain_id", "Which calls belong together",
+         "under a quarter of the calls are chained", lambda n, of: 4 * n < of,
          "receipts_with_chain", "declared chains in friction and compensation", _CALLER_ONLY),
-    _never("interaction.queue_wait_ms", "receipts_with_queue_wait", "queue wait in friction", _CALLER_ONLY),
-    _never("interaction.retry_count", "receipts_with_retry_field_set", "reported retries in friction",
-           _CALLER_ONLY),
-    Rule("interaction.category", "over 20 calls, in under 3 categories", lambda n, of: of > 20 and n < 3,
+    _never("interaction.queue_wait_ms", "Time in a queue", "receipts_with_queue_wait",
+           "queue wait in friction", _CALLER_ONLY),
+    _never("interaction.retry_count", "Retries inside a call", "receipts_with_retry_field_set",
+           "reported retries in friction", _CALLER_ONLY),
+    Rule("interaction.category", "Kinds of call", "over 20 calls, in under 3 categories",
+         lambda n, of: of > 20 and n < 3,
          "distinct_categories", "friction by category", "Send each call's own category.", is_share=False),
-    Rule("target.system_type", "over 50 calls, all to one type of target", lambda n, of: of > 50 and n < 2,
-         "distinct_target_types", "a whole picture in friction and revealed-preference",
+    Rule("target.system_type", "Kinds of target", "over 50 calls, all to one type of target",
+         lambda n, of: of > 50 and n < 2, "distinct_target_types", "a whole picture of what the agent uses",
          "Record calls to APIs, skills and agents too.", is_share=False),
-    _never("categories.activity_class", "receipts_with_activity_class", "friction by activity class",
-           "Send categories.activity_class."),
-    Rule("categories.*", "over 100 calls, under half with any", lambda n, of: of > 100 and 2 * n < of,
-         "receipts_with_any_category", "friction by target type and purpose", "Send categories."),
+    _never("categories.activity_class", "The kind of work", "receipts_with_activity_class",
+           "friction by activity class", "From an SDK, send each call's activity class."),
+    Rule("categories.*", "What calls were for", "over 100 calls, under half with any",
+         lambda n, of: of > 100 and 2 * n < of, "receipts_with_any_category",
+         "friction by target type and purpose", "From an SDK, send each call's categories."),
 )
 # fmt: on
 
@@ -95,6 +105,7 @@ def assemble(evidence: Evidence) -> Coverage:
     rules: list[CoverageRule] = [
         {
             "signal": rule.signal,
+            "title": rule.title,
             "rule": rule.rule,
             "observed": {name: counts[name] for name in (rule.counted, rule.among)},
             "filled_share": ratio(counts[rule.counted], counts[rule.among]) if rule.is_share else None,

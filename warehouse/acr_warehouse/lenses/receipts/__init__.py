@@ -7,7 +7,7 @@ from typing import Any, cast
 from acr_sdk.answers.calls import Log, LoggedCall
 from acr_sdk.contracts import ids
 from acr_sdk.contracts.targets import system_type
-from acr_sdk.contracts.vocabulary import CATEGORIES, OUTCOMES
+from acr_sdk.contracts.vocabulary import CATEGORIES, FAILURES, OUTCOMES
 from acr_warehouse.clock import iso
 from acr_warehouse.errors import InvalidQueryError
 from acr_warehouse.lenses.definition import Evidence, Lens, insufficient, lacking, ms, no_calls
@@ -19,6 +19,7 @@ _PAGE_SIZE = 50
 # A cursor is the place of a page's last call, so calls that arrive meanwhile shift no page.
 _CURSOR = re.compile(r"([0-9]{1,15})\.(rcpt_[0-9a-f]{16})")
 _FIRST_PAGE = (str(2**53), "")
+_SWITCHES = ("anomaly", "failed")
 _AS_STORED = (
     *("receipt_id", "target_system_id", "operation", "status", "error_code", "anomaly_category"),
     *("session_id", "subagent_id", "host", "project", "label", "source", "is_piped", "is_background"),
@@ -30,7 +31,8 @@ def prepare(query: LensQuery) -> LensQuery:
     extra = dict(query.extra)
     one_of("status", extra.get("status"), OUTCOMES)
     one_of("category", extra.get("category"), CATEGORIES)
-    one_of("anomaly", extra.get("anomaly"), BOOLEANS)
+    for name in _SWITCHES:
+        one_of(name, extra.get(name), BOOLEANS)
     if "cursor" in extra and not _CURSOR.fullmatch(extra["cursor"]):
         raise InvalidQueryError(
             f"Unknown cursor {extra['cursor']!r}. Valid: the next_cursor of the page before, or none."
@@ -38,8 +40,12 @@ def prepare(query: LensQuery) -> LensQuery:
     if "receipt_id" in extra:
         extra["receipt_id"] = ids.receipt_id(extra["receipt_id"])
     return with_filters(
-        replace(query, extra=extra), "target", "operation", "category", "status", "receipt_id"
+        replace(query, extra=extra), "target", "operation", "category", "status", "error_code", "receipt_id"
     )
+
+
+def _switched_on(query: LensQuery) -> list[str]:
+    return [name for name in _SWITCHES if query.extra.get(name) in ("true", "1")]
 
 
 def values(query: LensQuery, window: Window) -> dict[str, Any]:
@@ -49,7 +55,7 @@ def values(query: LensQuery, window: Window) -> dict[str, Any]:
         "page_size": query.limit or _PAGE_SIZE,
         "before_ms": int(before_ms),
         "before_id": before_id,
-        "anomalies_only": query.extra.get("anomaly") in ("true", "1"),
+        **{f"{name}_only": name in _switched_on(query) for name in _SWITCHES},
     }
 
 
@@ -69,9 +75,8 @@ def assemble(evidence: Evidence) -> Log:
         body.update({"receipt": receipts[0] if receipts else None, "network_context": None, "baseline": None})
     if rows:
         return body
-    if "cursor" in extra or extra.get("anomaly") in ("true", "1"):
-        dropped = "cursor" if "cursor" in extra else "anomaly"
-        return lacking(body, insufficient(f"No call matches. Drop `{dropped}`, or widen the scope."))
+    if narrowed := ["cursor"] * ("cursor" in extra) or _switched_on(evidence.query):
+        return lacking(body, insufficient(f"No call matches. Drop `{narrowed[0]}`, or widen the scope."))
     return lacking(body, no_calls(evidence))
 
 
@@ -108,6 +113,8 @@ LENS = Lens(
         "operation": "Only calls of this operation.",
         "category": f"Only this category: {', '.join(CATEGORIES)}.",
         "status": f"Only this outcome: {', '.join(OUTCOMES)}.",
+        "failed": f"true: only calls that failed, in any way: {', '.join(sorted(FAILURES))}.",
+        "error_code": "Only calls with this error code.",
         "anomaly": "true: only calls flagged as anomalous.",
         "cursor": "The `next_cursor` of the page before.",
         "receipt_id": "One receipt, by its id or the host's call id, with the network's figures.",

@@ -2,7 +2,8 @@
 with matches as (
     select agent_id, request_timestamp_ms, receipt_id
     from calls
-    where (not $anomalies_only or anomaly_flagged)
+    where (not $anomaly_only or anomaly_flagged)
+        and (not $failed_only or is_failure_status(status))
         and (request_timestamp_ms < $before_ms or (request_timestamp_ms = $before_ms and receipt_id < $before_id))
 ),
 
