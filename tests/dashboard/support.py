@@ -4,6 +4,7 @@ import csv
 import html
 import io
 import re
+from urllib.parse import urljoin
 
 import httpx
 
@@ -29,6 +30,11 @@ class Visitor:
         assert response.status_code == 200, words(response.text)
         return response.text
 
+    def follow(self, page, label, on=""):
+        """The page that the first link with that text leads to. A bare query stays `on` a page."""
+        href = re.search(rf'<a [^>]*?href="([^"]*)"[^>]*>\s*{re.escape(label)}\s*</a>', page)[1]
+        return self.http.get(urljoin(f"{self.root}/{on}", html.unescape(href))).text
+
     def csv(self, page, table, **query):
         return csv_rows(self.page(page, csv=table, **query))
 
@@ -53,7 +59,7 @@ def words(page):
 def stat(page, label):
     """A headline figure and its caption."""
     found = re.search(rf'data-stat="{label}">.*?<dd[^>]*>(.*?)</dd>\s*<dd[^>]*>(.*?)</dd>', page, re.S)
-    return html.unescape(found[1]), html.unescape(found[2]).strip()
+    return html.unescape(re.sub("<[^>]*>", "", found[1])).strip(), html.unescape(found[2]).strip()
 
 
 def states(page):

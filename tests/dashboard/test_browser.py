@@ -193,7 +193,7 @@ def test_the_keyboard_moves_through_the_timeline_and_submits_forms(browser, serv
         assert width() == whole
 
         follow(page, page.get_by_role("link", name="Watches"))
-        page.get_by_label("Target, such as").fill("mcp:github")
+        page.get_by_label("Threshold").focus()
         with page.expect_navigation():
             page.keyboard.press("Enter")
         assert [watch["threshold"] for watch in agent.get("watches")["watches"]] == [0.1]

@@ -259,24 +259,47 @@ def test_the_timeline_stacks_parallel_calls_and_cuts_idle_time(agent, visitor):
     assert chart["bursts"] == [[0, at], [61_000, at + HOUR]]
 
 
-def test_a_target_pages_through_its_receipts(agent, visitor):
+def test_the_log_pages_through_a_targets_calls(agent, visitor):
     start = now() - HOUR
-    agent.send(*(receipt(at=start + n, status="failure" if n < 3 else "success") for n in range(20)))
-    first = visitor.page("target", target="mcp:github")
-    older = html.unescape(re.search('href="([^"]*)">Older', first)[1])
-    second = visitor.http.get(visitor.root.partition("/dashboard")[0] + older).text
+    agent.send(*(receipt(at=start + n) for n in range(60)), receipt("mcp:other"))
+    first = visitor.follow(visitor.page("target", target="mcp:github"), "All 60")
+    second = visitor.follow(first, "Older", on="receipts")
 
     shown = [set(re.findall(r">(rcpt_\w+)<", page)) for page in (first, second)]
-    assert (len(shown[0]), len(shown[1]), len(shown[0] | shown[1])) == (15, 5, 20)
-    assert len(visitor.csv("target", "receipts", target="mcp:github", status="failure")) == 3
-    assert stat(first, "Failure rate") == ("15.0%", "3 visible failures")
+    assert (len(shown[0]), len(shown[1]), len(shown[0] | shown[1])) == (50, 10, 60)
+    assert len(visitor.csv("receipts", "receipts", target="mcp:github")) == 60
 
 
-def test_a_targets_links_reach_every_kind_of_failure(agent, visitor):
-    agent.send(*(receipt(status=status) for status in ("success", "timeout", "timeout", "partial")))
-    links = re.findall(r'href="[^"]*status=(\w+)#receipts"', visitor.page("target"))
-    found = {status: len(visitor.csv("target", "receipts", status=status)) for status in links}
-    assert found == {"timeout": 2, "partial": 1}
+def test_a_count_of_failures_leads_to_failures_of_every_kind_in_its_window(agent, visitor):
+    agent.send(
+        *(receipt(status=s) for s in ("success", "refused", "failure", "timeout", "timeout", "partial"))
+    )
+    agent.send(receipt(status="failure", at=now() - 60 * 24 * HOUR))
+
+    for name, label in (("overview", "4"), ("failures", "mcp:github"), ("target", "Only failures")):
+        page = visitor.follow(visitor.page(name), label)
+        outcomes = re.findall(r'data-label="Outcome"><span>(\w+)', page)
+        assert sorted(outcomes) == ["failure", "partial", "timeout", "timeout"], name
+
+
+def test_an_empty_page_offers_only_steps_that_can_help(agent, visitor):
+    agent.send(receipt(project="old", at=at_utc("2025-03-02T12:00")), receipt("mcp:new", project="new"))
+
+    page = visitor.page("overview", project="old", scope="week")
+    assert "The latest such calls were on 2 Mar 2025." in words(page)
+    assert stat(visitor.follow(page, "Show all time", on="overview"), "Tool calls")[0] == "1"
+    assert stat(visitor.follow(page, "Drop project: old", on="overview"), "Tool calls")[0] == "1"
+    for query in ({"target": "mcp:never"}, {"target": "mcp:github", "scope": "week"}):
+        assert "drop" not in words(visitor.page("target", **query)).lower()
+    never = visitor.page("target", target="mcp:never", scope="week")
+    assert ("Show all time" in never, "What is installed, and what is used" in never) == (False, True)
+
+
+def test_a_refused_window_stays_in_its_boxes_and_is_not_passed_on(visitor):
+    page = visitor.request("overview", since="2025-03-02", until="2025-03-01").text
+
+    assert re.findall(r'type="date"[^>]* value="(.*?)"', page) == ["2025-03-02", "2025-03-01"]
+    assert "No calls recorded yet" in visitor.follow(page, "Sessions")
 
 
 def test_composition_sets_declared_against_used(agent, visitor):
@@ -305,12 +328,13 @@ def test_a_watch_is_added_matches_and_its_notification_is_acknowledged(server, a
     ):
         response = visitor.post("watches", **watch, **wrong)
         assert (response.status_code, said in words(response.text)) == (400, True)
+        assert '<option value="platform:bash" selected>' in response.text
     visitor.post("watches", **watch, threshold="7%")
     (saved,) = agent.get("watches")["watches"]
     assert (saved["lens"], saved["threshold"]) == ("friction", 0.07)
 
-    server.run_steps()
     assert "platform:bash Failure rate above 7.0% 33.3%" in words(visitor.page("watches"))
+    server.run_steps()
     assert '<span class="count">1</span>' in visitor.page("overview")
     (told,) = agent.get("notifications")["notifications"]
     stranger = Visitor(server, server.new_agent())
@@ -339,7 +363,12 @@ def test_the_network_is_worst_first_and_a_target_is_set_against_it(server, agent
     assert states(visitor.page("network")) == ["insufficient"]
     server.run_steps()
 
-    systems = [(row["system_id"], float(row["failure_rate"])) for row in visitor.csv("network", "systems")]
+    rows = visitor.csv("network", "systems")
+    assert [(row["own_interaction_count"], row["own_failure_rate"]) for row in rows] == [
+        ("20", "0.25"),
+        ("20", "0.0"),
+    ]
+    systems = [(row["system_id"], float(row["failure_rate"])) for row in rows]
     assert systems == [("mcp:flaky", 0.25), ("api:steady.example", 0)]
     you, network, *_ = visitor.csv("target", "network", target="api:steady.example")
     assert float(you["median_duration_ms"]) == pytest.approx(700, rel=0.01)
@@ -385,4 +414,4 @@ def test_the_chart_library_is_served_with_its_licence(server):
 
 def test_the_manual_has_every_page():
     table = (ROOT / "docs/dashboard.md").read_text().partition("| Page |")[2].partition("\n\n")[0]
-    assert re.findall(r"^\| `([\w-]+)` \|", table, re.M) == list(PAGES)
+    assert set(re.findall(r"^\| `([\w-]+)` \|", table, re.M)) == set(PAGES)

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from datetime import datetime
-from typing import cast
+from typing import Any, cast
 
 from acr_api.dashboard.blocks import Page, Panel, panel
 from acr_api.dashboard.notices import notices
@@ -12,7 +12,7 @@ from acr_sdk.answers.friction import FrictionReport
 from acr_sdk.answers.trouble import AdviceReport
 from acr_sdk.present import Body, words
 from acr_sdk.present.alerts.network import beside_own
-from acr_sdk.present.blocks import Block, Chart, Headline, Link, Note, tables_in
+from acr_sdk.present.blocks import Block, Chart, Headline, Link, Note, table_of, tables_in
 from acr_sdk.present.calls import advice
 from acr_sdk.present.presenter import Presenter
 from acr_sdk.present.tables import Column, Ref, Row, Table, local_time
@@ -32,6 +32,15 @@ def _blocks(name: str, body: Body) -> list[Block]:
     return Presenter(name).figures(body) if body["state"] == "real" else []
 
 
+def _by_name(name: str, body: Body) -> dict[str, Any]:
+    """A presenter's headline, and its tables and charts by their names."""
+    return {table.name if (table := table_of(b)) else b.kind: b for b in _blocks(name, body)}  # type: ignore[union-attr]
+
+
+def _those(blocks: dict[str, Any], *names: str) -> list[Any]:
+    return [blocks[name] for name in names if name in blocks]
+
+
 def page_of(name: str) -> Callable[[Visit], Page]:
     """All that a lens has to say."""
 
@@ -49,14 +58,14 @@ def overview(visit: Visit) -> Page:
     friction = bodies["friction"]
     if friction["state"] != "real":
         return Page("Overview", notices(visit, friction), visit.period(friction))
-    headline, time, *rest = _blocks("friction", friction)
+    parts = _by_name("friction", friction)
     count = bodies["advice"]["advice_count"]
     to_advice = Link(f"All {count}" if count > _ADVICE_SHOWN else "Details", Ref("advice"))
     blocks = [
-        headline,
+        *_those(parts, "headline", "causes", "cost_causes"),
         panel(advice.top(cast(AdviceReport, bodies["advice"]), _ADVICE_SHOWN), width=7, links=[to_advice]),
-        time,
-        panel(replace(tables_in(rest)["sinks"], shown=12), links=[Link("All", Ref("targets"))]),
+        parts["time"],
+        *(panel(replace(t, shown=12), links=[Link("All", Ref("targets"))]) for t in _those(parts, "sinks")),
         *(panel(b, width=5) for b in _blocks("activity", bodies["activity"]) if isinstance(b, Chart)),
         _week_against_last(visit, bodies),
     ]
@@ -65,7 +74,8 @@ def overview(visit: Visit) -> Page:
 
 def _week_against_last(visit: Visit, bodies: dict[str, Body]) -> Panel:
     """The week that ends now or, when the window's calls are older than that, the one that ends with them."""
-    end = to_ms(datetime.fromisoformat(bodies["friction"]["summary"]["last_call_at"])) + 1
+    last_call_at = bodies["friction"]["summary"]["last_call_at"]
+    end = to_ms(datetime.fromisoformat(last_call_at)) + 1 if last_call_at else visit.now
     title, within = "This week against the last", "week"
     if end < floor_hour(visit.now) - 7 * DAY_MS:
         title, within = "The last active week against the one before", f"{end - 7 * DAY_MS}/{end}"
@@ -96,7 +106,8 @@ def targets(visit: Visit) -> Page:
         if "split" in friction or not isinstance(block, Headline | Chart)
     ]
     if sinks := tables_in(blocks).get("sinks"):
-        blocks[0] = replace(sinks, title="Sinks by target and operation", operations_shown=MAX_LIMIT)
+        whole = replace(sinks, title="Sinks by target and operation", operations_shown=MAX_LIMIT)
+        blocks = [whole, *blocks[blocks.index(sinks) + 1 :]]
     return Page("Targets", [*notices(visit, friction), *blocks], visit.period(friction))
 
 
@@ -108,17 +119,21 @@ def session(visit: Visit) -> Page:
     friction = visit.lens("friction", {**window, "session": body["session_id"] or ""})
     if body["session_id"]:
         visit.given["session"] = body["session_id"]  # Its links lead to its own calls.
-    headline, time, *rest = _blocks("friction", friction)
+    parts = _by_name("timeline", body) | _by_name("friction", friction)
     notes = notices(visit, body)
     if body["is_truncated"]:
         text = f"The timeline shows the first {len(body['calls']):,} of its {body['call_count']:,} calls."
         notes.append(Note("info", "A long session", text))
-    sinks = tables_in(rest)["sinks"]
-    sinks = replace(sinks, columns=sinks.columns[:5], shown=9, width=7)
-    timeline = (panel(b, note=_HOW_TO_MOVE) for b in _blocks("timeline", body) if isinstance(b, Chart))
+    blocks = [
+        *_those(parts, "headline", "causes", "cost_causes"),
+        panel(parts["calls"], note=_HOW_TO_MOVE),
+        *_those(parts, "slowest", "longest_waits"),
+        *(replace(t, columns=t.columns[:5], shown=9, width=7) for t in _those(parts, "sinks")),
+        *_those(parts, "time"),
+    ]
     title = f"Session of {local_time(body['started_at_ms'], visit.zone)}"
     subtitle = body["session_id"] or "Calls of the last hour that name no session"
-    return Page(title, [*notes, headline, *timeline, sinks, time], subtitle)
+    return Page(title, [*notes, *blocks], subtitle)
 
 
 def target(visit: Visit) -> Page:
