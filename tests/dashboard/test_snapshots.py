@@ -88,10 +88,10 @@ def test_the_dashboard_shares_the_text_that_it_previewed_and_nothing_before(serv
     visitor.post("share", action="create", lens="friction", days="7", text=preview.replace("\n", "\r\n"))
 
     (row,) = visitor.csv("share", "snapshots")
-    short_id = row["path"].removeprefix("/s/")
+    short_id = row["url"].removeprefix(f"{server.url}/s/")
     assert server.get(f"/api/v1/snapshots/{short_id}")["result_text"] == preview
     visitor.post("share", action="revoke", short_id=short_id)
-    assert server.http.get(row["path"]).status_code == 404
+    assert server.http.get(row["url"]).status_code == 404
 
 
 @pytest.mark.parametrize(("days_ago", "scope"), [(1, "month"), (40, "all")])

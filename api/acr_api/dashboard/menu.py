@@ -37,6 +37,8 @@ _GROUPS = {
     "Calls": [
         Entry("overview", "Overview", lenses.overview, "friction"),
         _of("advice"),
+        _of("cost"),
+        _of("context"),
         _of("sessions"),
         Entry("session", "Session", lenses.session, "timeline", parent="sessions"),
         Entry("targets", "Targets", lenses.targets, "friction"),

@@ -17,7 +17,6 @@ from acr_warehouse.alerts.watching import current_values
 from acr_warehouse.catalog.alerts.notifications import list_notifications, mark_read
 from acr_warehouse.catalog.alerts.watches import disable_watch, list_watches, set_watch
 from acr_warehouse.lenses.query import MAX_LIMIT, number_between, one_of
-from acr_warehouse.lenses.registry import LENSES
 
 
 def unread_count(visit: Visit) -> int:
@@ -54,7 +53,7 @@ def watches(visit: Visit) -> Page:
     with visit.warehouse.catalog.read() as connection:
         saved = [cast(SavedWatch, watch.body()) for watch in list_watches(connection, visit.agent.agent_id)]
     values: dict[str, Row] = {}
-    for lens in dict.fromkeys(metric.lens for metric in METRICS.values() if metric.lens in LENSES):
+    for lens in dict.fromkeys(metric.lens for metric in METRICS.values()):
         for target, row in current_values(visit.warehouse, visit.agent, lens, visit.now).items():
             values[target] = {**values.get(target, {}), **row}
     for watch in saved:

@@ -1,8 +1,9 @@
 """What each host lets ACR see, and what each gap would unlock."""
 
 from acr_sdk.answers.setup import CoverageReport
+from acr_sdk.contracts.formatting import counted
 from acr_sdk.present import words
-from acr_sdk.present.blocks import Actions, Block, Headline
+from acr_sdk.present.blocks import Actions, Block, Headline, Note
 from acr_sdk.present.tables import Column, Table
 
 TITLE = "Coverage"
@@ -37,8 +38,18 @@ def present(body: CoverageReport) -> list[Block]:
         words.tool_calls(sum(row["total_receipts"] for row in body["by_host"])),
         words.count("Signals lacking", body["gap_count"], "gap_count", f"of {len(body['rules'])}"),
     ]
+    unknown = [
+        Note(
+            "warning",
+            f"{counted(row['count'], 'tool record')} of {row['host']} "
+            f"{row['host_version'] or '(version unknown)'} not understood",
+            "Calls or their outcomes are missing. Upgrade ACR: it then reads those files again.",
+        )
+        for row in body.get("unknown_records", ())
+    ]
     return [
         Headline(figures),
+        *unknown,
         Table("hosts", _HOSTS, hosts, title="What each host lets ACR see"),
         Actions(Table("gaps", _GAPS, gaps, "Nothing is lacking.", title="Gaps", also=["signal"])),
     ]
