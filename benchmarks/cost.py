@@ -31,7 +31,7 @@ FIGURES = {
     "cache_read_tokens": "cacheReadTokens",
     "cost_usd": "totalCost",
 }
-HOMES = {"claude": "CLAUDE_CONFIG_DIR", "codex": "CODEX_HOME"}
+HOMES = {"claude": "CLAUDE_CONFIG_DIR", "codex": "CODEX_HOME", "gemini": "GEMINI_DATA_DIR"}
 
 
 def with_known_speeds(path: Path) -> None:
@@ -57,11 +57,14 @@ def peer(ccusage: str, host: str) -> tuple[str, ...]:
 def compared(ccusage: str, host: str, folder: Path, scratch: Path) -> bool:
     """Prints both sets of totals, and says whether they agree."""
     with isolated_environment(Path(tempfile.mkdtemp(dir=scratch))):
-        os.environ[HOMES[host]] = str(folder)
+        os.environ[HOMES[host]] = str(folder / "tmp" if host == "gemini" else folder)
         subprocess.run([ACR, "import", folder], check=True, capture_output=True)
         ours = json.loads(subprocess.check_output(REPORT))["totals"]
         theirs = json.loads(subprocess.check_output(peer(ccusage, host)))["totals"]
     theirs.setdefault("totalCost", theirs.get("costUSD"))
+    # It leaves Gemini's thoughts out of the output, and has them in the total and the cost.
+    sent = theirs["inputTokens"] + theirs["cacheCreationTokens"] + theirs["cacheReadTokens"]
+    theirs["outputTokens"] = theirs["totalTokens"] - sent
     gaps = {name: (ours[name] - theirs[key]) / (theirs[key] or 1) for name, key in FIGURES.items()}
     for name, key in FIGURES.items():
         print(f"  {name:<20}{ours[name]:>16,.2f}{theirs[key]:>16,.2f}{gaps[name]:>+9.2%}")
@@ -69,10 +72,12 @@ def compared(ccusage: str, host: str, folder: Path, scratch: Path) -> bool:
 
 
 def explain(ccusage: str, folder: Path, scratch: Path) -> bool:
-    host = "claude" if (folder / "projects").is_dir() else "codex"
+    host = "claude" if (folder / "projects").is_dir() else "gemini" if (folder / "tmp").is_dir() else "codex"
     print(f"{folder.name}: ACR, ccusage")
     if compared(ccusage, host, folder, scratch):
         return True
+    if host not in CAUSES:
+        return False
     cause, take_out = CAUSES[host]
     copy = shutil.copytree(folder, scratch / folder.name, copy_function=shutil.copyfile)
     for path in list(copy.rglob("*.jsonl")):
@@ -97,15 +102,14 @@ def race(ccusage: str, megabytes: int, rounds: int, scratch: Path) -> None:
     if abs(costs[0] / costs[1] - 1) > 0.01:
         sys.exit(f"the costs differ: {costs}")
     print(f"{size / 1e6:.0f} MB, {sessions} sessions, ${costs[0]:,.2f}, {os.cpu_count()} cores")
-    print(f"acr report cost: {ours[0]:.2f} s; ccusage: {theirs[0]:.2f} s ({theirs[1]:.2f} s of CPU)")
+    print(f"acr report cost: {ours[0]:.2f} s; ccusage: {theirs[0]:.2f} s")
+    print(f"CPU of the command: {ours[1]:.2f} s, without its server; ccusage's: {theirs[1]:.2f} s")
     print(f"{theirs[0] / ours[0]:.1f}× as fast (target: at least {TARGET_RATIO}×)")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument(
-        "homes", type=Path, nargs="*", help="folders laid out as Claude Code's or Codex's home"
-    )
+    parser.add_argument("homes", type=Path, nargs="*", help="folders laid out as a host's home")
     parser.add_argument("--ccusage", default="node_modules/.bin/ccusage")
     parser.add_argument("--megabytes", type=int, default=500, help="0 leaves out the timing")
     parser.add_argument("--rounds", type=int, default=5)

@@ -4,13 +4,27 @@ import json
 
 import pytest
 
+from acr_hook.card.session_card import load_card
 from acr_hook.card.timing import session_time
 from acr_hook.history.transcripts import read_transcripts
 from acr_hook.hosts.finding import find_files
 from acr_hook.hosts.records import model_name
 from acr_hook.ledger.database import open_ledger
 from acr_hook.ledger.store import decode_batch
-from tests.hook.support import CWD, SECRET, T0, files_holding, jsonl, line, result, stamp, use, write
+from acr_sdk.delivery.connection import Connection
+from tests.hook.support import (
+    CWD,
+    SECRET,
+    T0,
+    files_holding,
+    jsonl,
+    line,
+    result,
+    run_import,
+    stamp,
+    use,
+    write,
+)
 from tests.support.environment import samples
 
 PARTS = ("input_tokens", "output_tokens", "cache_write_tokens", "cache_read_tokens")
@@ -176,3 +190,17 @@ def test_the_samples_tokens_and_overloads_are_as_counted_apart(tmp_path, folder,
     assert [sum(getattr(turn, name) or 0 for turn in turns) for name in PARTS] == tokens
     waits = [turn.end - turn.start for turn in turns if turn.error_code == "529"]
     assert (len(waits), round(sum(waits) / 1000)) == overloads
+
+
+def test_real_sessions_cost_the_same_on_the_card_and_in_both_reports(home, server):
+    run_import(samples() / "claude-code-long")
+    cost, context = (
+        Connection().agent_request("GET", lens, query={"scope": "all"}) for lens in ("cost", "context")
+    )
+    assert [cost["totals"][name] for name in PARTS] == [7638, 96_319, 3_326_015, 57_202_524]
+    with open_ledger(home) as db:
+        for row in cost["by_session"]:
+            assert load_card(db, row["session_id"], home).spent.cost_usd == pytest.approx(row["cost_usd"])
+    paid_for_input = sum(part["cost_usd"] for part in cost["by_kind"] if part["kind"] != "output")
+    assert 0 < context["totals"]["carry_cost_usd"] < paid_for_input < context["cost_usd"]
+    assert context["median_start_tokens"] > 10_000 and not files_holding(home)

@@ -45,7 +45,7 @@ def status_line(home: Path, db: sqlite3.Connection, session: str, given: dict[st
 
 def _amount(given: dict[str, Any], part: str, name: str) -> float | None:
     value = mapping(given.get(part)).get(name)
-    return value if type(value) in (int, float) and 0 <= value < 1e9 else None
+    return value if isinstance(value, int | float) and 0 <= value < 1e9 else None
 
 
 def _context(given: dict[str, Any], turns: list[Turn]) -> str:

@@ -9,7 +9,7 @@ import os
 import re
 from bisect import bisect_left, bisect_right
 from contextlib import suppress
-from datetime import UTC, datetime
+from datetime import UTC, datetime, time
 from functools import lru_cache
 from importlib.util import find_spec
 from pathlib import Path
@@ -49,6 +49,10 @@ class Listing(NamedTuple):
     fast_factor: float | None
 
 
+# As a listing's starts and rates, for one tier and speed.
+_Schedule = tuple[list[int], list[list[Rates | None]]]
+
+
 def tier_of(request_tokens: int) -> int:
     return TIERS[max(bisect_left(TIERS, request_tokens) - 1, 0)]
 
@@ -58,35 +62,38 @@ class Prices:
         """`remembered` is a file in which list prices are kept between processes."""
         self.own = _own_prices(Path(env.prices).expanduser() if env.prices else home / OWN_FILE_NAME)
         self._remembered = remembered
-        self._listings: dict[str, Listing | None] = {}
+        self._schedules: dict[tuple[str, int, bool], _Schedule] = {}
 
     def rates(self, model: str | None, at_ms: int, tier: int = 0, is_fast: bool = False) -> Rates | None:
         """None for a model without a price."""
         if model is None:
             return None
+        if (key := (model, tier, is_fast)) not in self._schedules:
+            self._schedules[key] = self._schedule(*key)
+        starts_ms, days = self._schedules[key]
+        hours = days[bisect_right(starts_ms, at_ms) - 1]
+        return hours[at_ms // _HOUR_MS % len(hours)]
+
+    def _schedule(self, model: str, tier: int, is_fast: bool) -> _Schedule:
         own = self._own(model)
         if "input" in own:
-            rates, fast_factor = _completed(own), None
-        elif listing := self._listing(model):
-            hours = listing.rates[max(bisect_right(listing.starts_ms, at_ms) - 1, 0)]
-            rates = Rates(*hours[at_ms // _HOUR_MS % len(hours)][bisect_right(TIERS, tier) - 1])
-            fast_factor = listing.fast_factor
+            listing: Listing | None = Listing([0], [[[_completed(own)] * len(TIERS)]], None)
         else:
-            return None
-        if (speed := own.get("fast_factor", fast_factor) if is_fast else 1) is None:
-            return None
-        factor = own.get("factor", 1)
-        return Rates(*(rate * factor * speed for rate in rates[:-1]), rates.web_search * factor)  # type: ignore[call-arg]
+            listing = _recalled(model, self._remembered) if self._remembered else listed(model)
+        speed = own.get("fast_factor", listing and listing.fast_factor) if is_fast else 1
+        if listing is None or speed is None:
+            return [0], [[None]]
+        factor, place = own.get("factor", 1), bisect_right(TIERS, tier) - 1
+
+        def scaled(rates: Rates) -> Rates:
+            return Rates._make([*(rate * factor * speed for rate in rates[:-1]), rates[-1] * factor])
+
+        return listing.starts_ms, [[scaled(hour[place]) for hour in day] for day in listing.rates]
 
     def _own(self, model: str) -> dict[str, float]:
         """A name that ends in * stands for all that begin so. The longest wins."""
         starts = [name for name in self.own if name.endswith("*") and model.startswith(name[:-1])]
         return self.own.get(model) or self.own.get(max(starts, key=len, default=model), {})
-
-    def _listing(self, model: str) -> Listing | None:
-        if model not in self._listings:
-            self._listings[model] = _recalled(model, self._remembered) if self._remembered else listed(model)
-        return self._listings[model]
 
 
 @lru_cache(maxsize=4096)
@@ -95,7 +102,7 @@ def listed(model: str) -> Listing | None:
         return None
     conditions = [price.constraint for price in found.prices] if isinstance(found.prices, list) else []
     days = sorted({one.start_date for one in conditions if hasattr(one, "start_date")})
-    starts = [datetime(1970, 1, 1, tzinfo=UTC), *(datetime(*day.timetuple()[:3], tzinfo=UTC) for day in days)]
+    starts = [datetime(1970, 1, 1, tzinfo=UTC), *(datetime.combine(day, time(), UTC) for day in days)]
     hours = range(24 if any(hasattr(one, "start_time") for one in conditions) else 1)
     prices = [[found.get_prices(start.replace(hour=hour, minute=30)) for hour in hours] for start in starts]
     if not any(_rate(price.input_mtok, 0) for day in prices for price in day):
