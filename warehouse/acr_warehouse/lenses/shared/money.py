@@ -38,9 +38,9 @@ def total_usd(rows: Iterable[Row], column: str) -> float | None:
 
 
 def no_usage(evidence: Evidence) -> Body:
+    sources = "Tokens come from transcripts (`acr import`), `acr.turn()` in an SDK, or OTLP's model spans."
+    if evidence.window.session_id:
+        return insufficient(f"No request of this session was billed, or none was recorded. {sources}")
     is_everything = evidence.window.scope == "all" and not evidence.query.filters
-    widen = "" if is_everything else "Try scope `all`, without filters. "
-    return insufficient(
-        f"No model turn here has token counts. {widen}They come from transcripts (`acr import`), "
-        "from `acr.turn()` in an SDK, or from OTLP's model spans."
-    )
+    widen = "" if is_everything else " Try scope `all`, without filters."
+    return insufficient(f"No model turn here has token counts.{widen} {sources}")
