@@ -9,8 +9,10 @@ from typing import Any
 from acr_cli.terminal import is_coloured, plain
 from acr_hook.shipping.shipper import flush
 from acr_sdk.delivery.connection import Connection
+from acr_sdk.delivery.local_server import ensure_server
 from acr_sdk.errors import ACRError
 from acr_sdk.present import PUBLIC_ROUTES, Body, module_of, query_for
+from acr_sdk.settings import env
 
 
 def ship_spool(connection: Connection) -> None:
@@ -34,6 +36,15 @@ def fetch(connection: Connection, name: str, asked: Mapping[str, Any]) -> Body:
         return dict(connection.agent_request("GET", name, query=query))
     finally:
         loading.join()
+
+
+def operator_key(connection: Connection) -> str:
+    """A home's owner is the operator of its own server."""
+    if connection.remote_url is None:
+        return ensure_server(connection.home).proof("operator")
+    if not env.operator_key:
+        raise ACRError("Set ACR_OPERATOR_KEY to the key that the server was started with.")
+    return env.operator_key
 
 
 def render(name: str, body: Body) -> str:

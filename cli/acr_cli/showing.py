@@ -16,7 +16,15 @@ def render(name: str, body: Body) -> str:
 
 
 def show(name: str, body: Body, blocks: Sequence[Block] | None = None, zone: str | None = None) -> None:
-    parts = _laid_out(name, body, blocks, zone)
+    _print(_laid_out(name, body, blocks, zone))
+
+
+def show_blocks(title: str, body: Body, blocks: Sequence[Block]) -> None:
+    """For an answer that is no lens's."""
+    _print(lay_out(title, window(body), blocks, ZoneInfo(body["timezone"])))
+
+
+def _print(parts: list[Paragraph | Grid]) -> None:
     if is_coloured():
         from acr_cli.screen import draw
 

@@ -8,8 +8,9 @@ import base64
 import hashlib
 import hmac
 import time
+from collections.abc import Mapping
 from pathlib import Path
-from urllib.parse import quote, urlsplit
+from urllib.parse import quote, urlencode, urlsplit
 
 from acr_sdk.contracts import ids
 from acr_sdk.delivery.identity import FILE_NAME, read_identity
@@ -43,13 +44,22 @@ def report_link(home: Path, session_id: str | None = None) -> str | None:
 
 def link(api_url: str, agent_id: str, api_key: str, session_id: str | None = None) -> str:
     """The dashboard link of any agent whose key you hold. It works for 24 hours."""
-    key_hash = hashlib.sha256(api_key.encode()).hexdigest()
-    token = sign_token(LINK, agent_id, key_hash, int(time.time()) + LINK_SECONDS)
     session = f"/{ids.session_id(session_id).removeprefix('ses_')}" if session_id else ""
+    return _signed(api_url, "o", agent_id, api_key) + session
+
+
+def operator_link(api_url: str, operator_key: str, query: Mapping[str, str | None]) -> str:
+    given = {name: value for name, value in query.items() if value}
+    return f"{_signed(api_url, 'operator/link', 'operator', operator_key)}?{urlencode(given)}"
+
+
+def _signed(api_url: str, path: str, subject: str, key: str) -> str:
+    key_hash = hashlib.sha256(key.encode()).hexdigest()
+    token = sign_token(LINK, subject, key_hash, int(time.time()) + LINK_SECONDS)
     # A server's URL may hold the key as its password.
     parts = urlsplit(api_url.rstrip("/"))
     base = parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl()
-    return f"{base}/o/{quote(token, safe='')}{session}"
+    return f"{base}/{path}/{quote(token, safe='')}"
 
 
 def sign_token(purpose: str, subject: str, secret: str, expires_at_s: int) -> str:

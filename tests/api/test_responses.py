@@ -77,7 +77,8 @@ def read_everything(server, me):
     for path in ("/health", "/v1/health", "/v1/threats/active", "/v1/skill/pdf", f"/v1/agent/{me.id}"):
         server.get(path)
     server.get("/api/v1/baselines/cohort", provider_class="anthropic")
-    server.http.get("/api/v1/operator/fleet", headers=OPERATOR)
+    for name in ("fleet", "report", "advice"):
+        server.http.get(f"/api/v1/operator/{name}", headers=OPERATOR)
 
 
 def test_real_answers_hold_exactly_what_their_schemas_say(server, checker):

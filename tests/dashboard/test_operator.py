@@ -42,19 +42,23 @@ def test_totals_add_up_over_shards_and_quiet_agents_are_named(server, fleet):
     fall_silent(server, broken, 72)
     fall_silent(server, gone, 480)
     before = fleet()
-    assert (before["state"], before["totals"], before["rows_awaiting_pipeline"]) == ("insufficient", None, 28)
+    assert before["rows_awaiting_pipeline"] == 28
 
     server.run_steps()
     body = fleet()
 
-    assert body["totals"] == {
-        "agent_count": 2,
-        "interaction_count": 18,
-        "failure_count": 3,
-        "failure_rate": 0.2,
-        "total_duration_ms": 69_000,
-        "is_upper_bound": False,
-    }
+    assert (
+        body["totals"]
+        == before["totals"]
+        == {
+            "agent_count": 2,
+            "interaction_count": 18,
+            "failure_count": 3,
+            "failure_rate": 0.2,
+            "total_duration_ms": 69_000,
+            "is_upper_bound": False,
+        }
+    )
     assert [(row["host"], row["interaction_count"]) for row in body["hosts"]] == [
         ("claude-code", 12),
         ("codex", 6),

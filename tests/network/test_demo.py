@@ -23,6 +23,14 @@ def test_the_demo_finds_what_it_planted_and_leaves_the_users_data_alone(server, 
     assert re.search(r"failed more than usual \(measured\)\n   mcp:github: \d agents saw", shown)
     assert re.search(r"visible failures on mcp:github, .*: network-wide", shown)
     assert "mcp:team-wiki" not in shown.partition("Friction")[0]
+    assert re.search(r"\n  data +2 .*\$\d+.*\n  web +3 .*\n  \(no team\) +1 ", shown)
+    for advice in (
+        "Allow `git status` in Claude Code",
+        "Fix mcp:jira",
+        "Remove mcp:notion",
+        "Update skill:pdf: 2",
+    ):
+        assert advice in shown
     assert f"ACR_HOME={demo} acr open" in shown
     assert "Unset ACR_API_URL first" in shown
     assert [group["value"] for group in labels["split"]["groups"]] == ["generated"]

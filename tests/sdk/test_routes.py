@@ -16,8 +16,8 @@ from tests.support.receipts import HOUR, now, receipt
 from tests.support.skills import publish_skill
 
 OPERATOR_KEY = "an-operator-key-for-tests"
-# The same handler as /api/v1/health.
-ALIASES = {("GET", "/health")}
+# The same handler as /api/v1/health; and files, which `acr export --fleet` fetches.
+ALIASES = {("GET", "/health"), ("GET", "/api/v1/operator/export")}
 # How a ledger resends after a loss, and says whose it is. A program has no ledger.
 OF_THE_HOOK = {
     ("POST", "/api/v1/agent/{agent_id}/introduction"),
@@ -151,6 +151,8 @@ def read_the_network(acr, me, skill):
 
 
 def operate(acr, other):
+    assert acr.get_fleet_report(OPERATOR_KEY, by="host")["by"] == "host"
+    assert acr.get_fleet_advice(OPERATOR_KEY, scope="all")["scope"] == "all"
     assert acr.issue_member_token(OPERATOR_KEY, "qa@team")["token"]
     assert acr.revoke_member_token(OPERATOR_KEY, "qa@team")["evicted"] == []
     assert [row["name"] for row in acr.get_members(OPERATOR_KEY)["members"]] == ["qa@team"]

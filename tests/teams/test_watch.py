@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.receipts import DAY, MINUTE, now, receipt
+from tests.support.receipts import DAY, MINUTE, now, receipt, turn
 from tests.support.server import running_server
 from tests.support.slack import PATH, incoming_webhook
 from tests.teams.support import answer, command
@@ -40,6 +40,16 @@ def test_watches_are_set_in_their_units_evaluated_and_removed(server):
     listed = command("watch", "remove", answer("watch", "list")["watches"][1]["id"])
     assert "Median latency above 2.0s" in listed
     assert "p95" not in listed
+
+
+def test_a_cost_watch_sees_the_weeks_estimate(server, home):
+    (home / "prices.toml").write_text("[own]\ninput = 2\noutput = 10\n")
+    me = server.home_agent()
+    me.send(turns=[turn(now() - DAY, 10, model="own", input_tokens=2_000_000, output_tokens=200_000)])
+    command("watch", "set", "cost", "$5")
+    server.run_steps("watches")
+    (notice,) = me.get("notifications")["notifications"]
+    assert notice["message"].endswith("cost over 7 days is $6.00, above your threshold of $5.00.")
 
 
 @pytest.mark.parametrize(

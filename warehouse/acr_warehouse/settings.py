@@ -46,6 +46,7 @@ class ServerSettings(Declared):
 
     persistent_days = whole(1, "UTC days of the last week on which a persistent agent was active. At most 7")
     webhook_url = text("Where to post network signals")
+    digest_url = text("A Slack webhook that gets the [weekly digest](fleet.md#watches-and-the-digest)")
     webhook_origins = text(
         "Where members' own webhooks may point, comma-separated", "`https://hooks.slack.com`"
     )

@@ -102,13 +102,17 @@ def operator_key() -> str:
     return key
 
 
-def is_operator(request: Request, server: Server) -> bool:
-    """The holder of `ACR_OPERATOR_KEY`, or the owner of the home that this server belongs to."""
-    given, local = presented_key(request) or "", server.options.local
-    keys = [local.proof("operator")] if local else []
+def operator_keys(server: Server) -> list[str]:
+    """`ACR_OPERATOR_KEY`, and what the owner of the home that this server belongs to can show."""
+    keys = [server.options.local.proof("operator")] if server.options.local else []
     with suppress(ApiError):
         keys.append(operator_key())
-    return any(hmac.compare_digest(given.encode(errors="replace"), key.encode()) for key in keys)
+    return keys
+
+
+def is_operator(request: Request, server: Server) -> bool:
+    given = (presented_key(request) or "").encode(errors="replace")
+    return any(hmac.compare_digest(given, key.encode()) for key in operator_keys(server))
 
 
 def require_operator(request: Request, server: ServerDep) -> None:

@@ -6,7 +6,7 @@ from typing import Any, get_type_hints
 import msgspec
 
 from acr_api.shapes import legacy
-from acr_sdk.answers import account, alerts, marks, network, operations, skills
+from acr_sdk.answers import account, alerts, fleet, marks, network, operations, skills
 from acr_sdk.present.presenter import Presenter
 from acr_warehouse.lenses.registry import LENSES
 
@@ -66,6 +66,8 @@ _ANSWERS: dict[str, object] = {
     "get /v1/health": operations.Status,
     "get /api/v1/lenses": operations.Lenses,
     "get /api/v1/operator/fleet": operations.Fleet,
+    "get /api/v1/operator/report": fleet.FleetReport,
+    "get /api/v1/operator/advice": fleet.FleetAdvice,
     "get /api/v1/operator/members": operations.Members,
     "post /api/v1/operator/members/{member}/token": operations.IssuedToken,
     "delete /api/v1/operator/members/{member}/token": operations.RevokedToken,

@@ -40,7 +40,11 @@ def send_fleet(connection: Connection, size: int, seed: int) -> int:
     """The home's own agent is the first. Gives the number of calls."""
     url, calls = connection.base_url(), 0
     for number, member in enumerate(generate_fleet(size, seed, time.time_ns() // 1_000_000)):
-        _send(url, _register(url, member, number) if number else connection.api_key(), member)
+        agent_id, key = _register(url, member) if number else (connection.agent_id, connection.api_key())
+        if member.team:
+            body = {"name": f"{LABEL}-{number}", "team": member.team}
+            _post(url, key, f"agent/{agent_id}/introduction", body)
+        _send(url, key, member)
         calls += len(member.receipts)
     return calls
 
@@ -52,20 +56,20 @@ def run_pipeline() -> None:
         raise ACRError(f"The demo's pipeline failed:\n{done.stderr.strip()[-2000:]}")
 
 
-def _register(url: str, member: Member, number: int) -> str:
-    body = {
-        **signing.signed_registration(*signing.new_key_pair()),
-        "name": f"{LABEL}-{number}",
-        "provider_class": member.provider_class,
-    }
-    return str(transport.send(url, "POST", "/api/v1/register", body=body)["api_key"])
+def _register(url: str, member: Member) -> tuple[str, str]:
+    body = {**signing.signed_registration(*signing.new_key_pair()), "provider_class": member.provider_class}
+    reply = transport.send(url, "POST", "/api/v1/register", body=body)
+    return reply["agent_id"], reply["api_key"]
 
 
 def _send(url: str, key: str, member: Member) -> None:
-    headers = {"Authorization": f"Bearer {key}"}
-    declaration = {"composition": member.composition}
-    transport.send(url, "POST", "/api/v1/composition/update", body=declaration, headers=headers)
+    for composition in member.compositions:
+        _post(url, key, "composition/update", {"composition": composition})
     for start in range(0, len(member.receipts), _BATCH):
         part = slice(start, start + _BATCH)
-        batch = {"receipts": member.receipts[part], "turns": member.turns[part]}
-        transport.send(url, "POST", "/api/v1/receipts", body=batch, headers=headers, timeout=120)
+        _post(url, key, "receipts", {"receipts": member.receipts[part], "turns": member.turns[part]})
+
+
+def _post(url: str, key: str, route: str, body: object) -> None:
+    headers = {"Authorization": f"Bearer {key}"}
+    transport.send(url, "POST", f"/api/v1/{route}", body=body, headers=headers, timeout=120)

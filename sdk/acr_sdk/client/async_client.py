@@ -125,6 +125,8 @@ class AsyncACRClient:
     get_health = _in_thread(ACRClient.get_health)
     get_metrics = _in_thread(ACRClient.get_metrics)
     get_fleet = _in_thread(ACRClient.get_fleet)
+    get_fleet_report = _in_thread(ACRClient.get_fleet_report)
+    get_fleet_advice = _in_thread(ACRClient.get_fleet_advice)
     get_members = _in_thread(ACRClient.get_members)
     issue_member_token = _in_thread(ACRClient.issue_member_token)
     revoke_member_token = _in_thread(ACRClient.revoke_member_token)

@@ -66,6 +66,8 @@ def current_values(warehouse: Warehouse, agent: Agent, lens: str, now: int) -> d
 
 def _targets(warehouse: Warehouse, agent: Agent, lens: str, now: int) -> dict[str, Row]:
     body = answer(warehouse, LENSES[lens], agent, {"scope": "week", "limit": str(MAX_LIMIT)}, now)
+    if lens == "cost":
+        return {ALL: body["totals"]}
     if lens == "trend":
         return {row["target"]: row for row in body["per_target"]}
     targets = {row["target_system_id"]: dict(timings(row)) for row in body.get("top_targets", ())}

@@ -1,1 +1,1 @@
-"""What analysts and operators ask beyond the lenses."""
+"""What analysts ask beyond the lenses."""

@@ -9,14 +9,11 @@ from acr_api.access.auth import NEEDS_KEY, PathAgent, key_holder, presented_key,
 from acr_api.access.enrolment import Proof, PublicKey
 from acr_api.context import ServerDep
 from acr_api.errors import ApiError
+from acr_api.shapes.downloads import Export, download
 from acr_sdk.contracts import ids
 from acr_sdk.settings import shared_label
 from acr_warehouse.catalog import keys
 from acr_warehouse.catalog.agents import DELETED, agents
-from acr_warehouse.clock import now_ms
-from acr_warehouse.errors import StorageError
-from acr_warehouse.lenses.query import COMMON_PARAMETERS, calendar_window, parse_query
-from acr_warehouse.queries import export
 from acr_warehouse.retention.erase import order_erasure
 
 router = APIRouter(tags=["agents"])
@@ -48,24 +45,9 @@ def introduce(body: Introduction, agent: PathAgent, server: ServerDep) -> dict[s
 
 
 @router.get("/api/v1/agent/{agent_id}/export", response_class=Response, openapi_extra=NEEDS_KEY)
-def export_table(
-    agent: PathAgent,
-    server: ServerDep,
-    table: Annotated[str, Query(description=f"One of {', '.join(export.TABLES)}.")] = "receipts",
-    format: Annotated[str, Query(description=f"One of {', '.join(export.MEDIA_TYPES)}.")] = "parquet",
-    since: Annotated[str, Query(description=COMMON_PARAMETERS["since"])] = "",
-    until: Annotated[str, Query(description=COMMON_PARAMETERS["until"])] = "",
-    tz: Annotated[str, Query(description=COMMON_PARAMETERS["tz"])] = "",
-) -> Response:
+def export_table(agent: PathAgent, server: ServerDep, asked: Annotated[Export, Query()]) -> Response:
     """One table of the agent's own rows, as a file."""
-    window = calendar_window(parse_query({"since": since, "until": until, "tz": tz}), "all", now_ms())
-    try:
-        content = export.export(server.warehouse, agent, table, format, window.start_ms, window.end_ms)
-    except StorageError as error:
-        # No Retry-After: a damaged file stays damaged, and a client would wait out its whole timeout.
-        raise ApiError(503, "UNAVAILABLE", str(error)) from error
-    headers = {"Content-Disposition": f'attachment; filename="{table}.{format}"'}
-    return Response(content, media_type=export.MEDIA_TYPES[format], headers=headers)
+    return download(server.warehouse, [agent], asked)
 
 
 @router.post("/api/v1/agent/{agent_id}/keys/rotate", dependencies=_WITH_KEY, openapi_extra=NEEDS_KEY)

@@ -1,4 +1,4 @@
-"""See what ACR shows a team, on a generated fleet in a separate home.
+"""See what ACR shows two teams, on a generated fleet in a separate home.
 
 One agent is slow on one API, and one MCP server has an outage. The calls go through the real API
 and pipeline, which are not told what was planted. Your own data is neither read nor changed.
@@ -26,9 +26,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     from acr_cli import reporting
     from acr_cli.demo import build, generator
+    from acr_cli.showing import show_blocks
     from acr_cli.terminal import plain, style
     from acr_sdk.contracts.formatting import counted
     from acr_sdk.contracts.zone import local_zone
+    from acr_sdk.present import fleet
 
     if arguments.agents not in _AGENTS:
         raise ACRError(f"--agents must be from {_AGENTS[0]} to {_AGENTS[-1]}.")
@@ -50,8 +52,18 @@ def run(arguments: argparse.Namespace) -> int:
         body = reporting.fetch(connection, name, {"scope": "week", "tz": local_zone()})
         print()
         reporting.show(name, body)
+    key = reporting.operator_key(connection)
+    by_team, advice = (
+        connection.public("GET", f"/api/v1/operator/{name}", query={"tz": local_zone()}, key=key)
+        for name in ("report", "advice")
+    )
+    print()
+    show_blocks("Fleet", by_team, fleet.report(by_team))
+    print()
+    show_blocks("Fleet advice", advice, fleet.advice(advice))
     setting = plain(f"ACR_HOME={shlex.quote(str(home))}")
     print(f"\nOpen its dashboard:  {setting} acr open")
+    print(f"The operator's page: {setting} acr fleet --open")
     print(f"Any other command:   {setting} acr report advice")
     print(f"To be rid of it:     {setting} acr stop, then delete that folder")
     if in_the_way:

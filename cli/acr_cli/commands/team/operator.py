@@ -8,13 +8,12 @@ import json
 import re
 from typing import Any
 
+from acr_cli.reporting import operator_key
 from acr_cli.terminal import plain, table
 from acr_sdk.contracts.formatting import counted
 from acr_sdk.delivery.connection import Connection
-from acr_sdk.delivery.local_server import ensure_server
 from acr_sdk.delivery.transport import segment
 from acr_sdk.errors import ACRError
-from acr_sdk.settings import env
 
 _MEMBER = ("MEMBER", "any label of letters, digits and _.@+-; only the operator sees it")
 _AGENT = ("AGENT", "the agent's id or name")
@@ -65,18 +64,9 @@ def run(arguments: argparse.Namespace) -> int:
             f"{arguments.subject!r} is no name. Use up to 64 letters, digits and _.@+-, with no spaces."
         )
     path = f"/api/v1/operator/{arguments.route.format(segment(arguments.subject))}"
-    reply = connection.public(arguments.method, path, key=_operator_key(connection))
+    reply = connection.public(arguments.method, path, key=operator_key(connection))
     print(json.dumps(reply, indent=2) if arguments.json else "\n".join(_lines(arguments.action, reply)))
     return 0
-
-
-def _operator_key(connection: Connection) -> str:
-    if connection.remote_url is None:
-        return ensure_server(connection.home).proof("operator")
-    key = env.operator_key
-    if not key:
-        raise ACRError("Set ACR_OPERATOR_KEY to the key that the server was started with.")
-    return key
 
 
 def _lines(action: str, reply: dict[str, Any]) -> list[str]:

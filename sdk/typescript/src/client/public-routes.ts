@@ -35,6 +35,16 @@ export abstract class PublicRoutes {
     return this.#operate(operatorKey, 'GET', 'fleet', query);
   }
 
+  /** The fleet's time, failures and cost, `by` team, project, host, model or target. */
+  getFleetReport(operatorKey: string, query: Record<string, string | number> = {}): Promise<Json> {
+    return this.#operate(operatorKey, 'GET', 'report', query);
+  }
+
+  /** What would help the fleet most, and its MCP servers and skills. */
+  getFleetAdvice(operatorKey: string, query: Record<string, string> = {}): Promise<Json> {
+    return this.#operate(operatorKey, 'GET', 'advice', query);
+  }
+
   getMembers(operatorKey: string): Promise<Json> {
     return this.#operate(operatorKey, 'GET', 'members');
   }

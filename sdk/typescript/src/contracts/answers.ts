@@ -590,6 +590,7 @@ export interface Coverage {
   rules: CoverageRule[];
   signals: Record<string, number | null>;
   state: 'insufficient' | 'real';
+  unknown_records: UnknownRecords[];
   value?: string | null;
 }
 
@@ -613,6 +614,7 @@ export interface CoverageReport {
   split?: CoverageSplit;
   state: 'insufficient' | 'real';
   timezone: string;
+  unknown_records: UnknownRecords[];
   value?: string | null;
 }
 
@@ -622,6 +624,7 @@ export interface CoverageRule {
   observed: Record<string, number>;
   rule: string;
   signal: string;
+  title: string;
   triggered: boolean;
   unlocks: string;
 }
@@ -822,11 +825,54 @@ export interface Fleet {
   totals: FleetFigures | null;
 }
 
+export interface FleetAdvice {
+  action?: string | null;
+  advice: FleetSuggestion[];
+  agent_count: number;
+  components: FleetComponent[];
+  filters: Record<string, string>;
+  missing_note: string | null;
+  period_end: string;
+  period_start: string | null;
+  scope: string;
+  snippets: FleetSnippet[];
+  state: 'insufficient' | 'real';
+  timezone: string;
+}
+
 export interface FleetAgents {
   by_provider_class: Record<string, number>;
   quiet: number;
   registered: number;
   reporting: number;
+}
+
+/** The counts that are not of calls or versions are of agents. */
+export interface FleetComponent {
+  agent_count: number;
+  failed_ms: number | null;
+  failing_agent_count: number;
+  failure_count: number;
+  failure_rate: number | null;
+  installed_count: number;
+  interaction_count: number;
+  outdated_count: number | null;
+  target: string;
+  unused_count: number;
+  version_count: number | null;
+}
+
+export interface FleetDay {
+  agent_count: number;
+  cost_usd: number | null;
+  day: string;
+  failure_count: number;
+  failure_rate: number | null;
+  has_unpriced: boolean;
+  interaction_count: number;
+  is_upper_bound: boolean;
+  waiting_on_you_ms: number | null;
+  wall_ms: number | null;
 }
 
 /** In a list, it has the day, the host or the target that it stands for. */
@@ -840,6 +886,73 @@ export interface FleetFigures {
   is_upper_bound: boolean;
   target_system_id?: string;
   total_duration_ms: number | null;
+}
+
+export interface FleetGroup {
+  agent_count: number;
+  cost_usd: number | null;
+  failure_count: number;
+  failure_rate: number | null;
+  has_unpriced: boolean;
+  interaction_count: number;
+  is_upper_bound: boolean;
+  previous: FleetTotals | null;
+  value: string | null;
+  waiting_on_you_ms: number | null;
+  wall_ms: number | null;
+}
+
+export interface FleetReport {
+  action?: string | null;
+  by: string;
+  days: FleetDay[];
+  filters: Record<string, string>;
+  group_count: number;
+  groups: FleetGroup[];
+  has_copies: boolean;
+  missing_note: string | null;
+  period_end: string;
+  period_start: string | null;
+  previous: FleetTotals | null;
+  previous_start: string | null;
+  scope: string;
+  state: 'insufficient' | 'real';
+  timezone: string;
+  totals: FleetTotals;
+  unpriced_models: (string | null)[];
+}
+
+export interface FleetSnippet {
+  file: string;
+  host: string;
+  host_title: string;
+  note: string;
+  rules: string[];
+  text: string;
+}
+
+export interface FleetSuggestion {
+  action: string;
+  agent_count: number;
+  evidence: string;
+  is_upper_bound: boolean;
+  kind: string;
+  operation: string | null;
+  target: string;
+  time_saved_ms: number | null;
+  title: string;
+}
+
+export interface FleetTotals {
+  agent_count: number;
+  cost_usd: number | null;
+  failure_count: number;
+  failure_rate: number | null;
+  has_unpriced: boolean;
+  interaction_count: number;
+  is_upper_bound: boolean;
+  waiting_on_you_ms: number | null;
+  wall_ms: number | null;
 }
 
 export interface Friction {
@@ -2201,6 +2314,12 @@ export interface TrendSummary {
 export interface Unchecked {
   kind: string;
   reason: string;
+}
+
+export interface UnknownRecords {
+  count: number;
+  host: string;
+  host_version: string | null;
 }
 
 export interface Verdict {
