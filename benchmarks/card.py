@@ -23,6 +23,7 @@ from tests.support.environment import SCRIPTS, isolated_environment
 from tests.support.receipts import DAY, now
 
 TARGET_MS = 300
+LINE_TARGET_MS = 100
 CALLS = 2000
 # The shipper runs every three minutes, so about this many calls are new to the ledger at the end.
 UNCOLLECTED_CALLS = 30
@@ -88,7 +89,8 @@ def main() -> None:
                 wait_for_shippers(home)
         print(f"{CALLS:,} calls, a transcript of {transcript.stat().st_size / 1e6:.0f} MB")
     for title, runs in times.items():
-        target = "the baseline" if title.startswith("python") else f"target: under {TARGET_MS} ms"
+        most = LINE_TARGET_MS if title.endswith("--line") else TARGET_MS
+        target = "the baseline" if title.startswith("python") else f"target: under {most} ms"
         clock, cpu = map(statistics.median, zip(*runs, strict=True))
         print(f"{title}: {clock:.0f} ms, {cpu:.0f} ms of CPU ({target})")
 

@@ -1,6 +1,7 @@
 """Finds the command and reports its errors. Only the command asked for is imported."""
 
 import argparse
+import gc
 import importlib
 import io
 import os
@@ -56,6 +57,12 @@ def main(argv: Sequence[str] | None = None) -> int:
         if isinstance(stream, io.TextIOWrapper):
             # A pipe on Windows, or in the C locale, cannot otherwise take the reports' symbols.
             stream.reconfigure(encoding="utf-8", errors="replace")
+    if sys.argv[1:] == argv and argv in (["card", "--line"], ["card", "--line", "-"]):
+        # A host runs this at every redraw. Parsers and the garbage collector would be much of its time.
+        gc.disable()
+        from acr_hook.card.session_card import print_line
+
+        return print_line(*argv[2:])
     names = command_names()
     parser = build_parser([argv[0]] if argv and argv[0] in names else names)
     arguments = parser.parse_args(argv)

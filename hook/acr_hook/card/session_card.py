@@ -6,6 +6,7 @@ import time
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from acr_hook.arguments import Parser, run_command
 from acr_hook.card.spending import Spending, spending
 from acr_hook.card.status_line import status_line
 from acr_hook.card.timing import SessionTime, Sink, most_first, session_time, top_sinks
@@ -103,8 +104,6 @@ def example() -> str:
 
 
 def main(argv: list[str]) -> int:
-    from acr_hook.arguments import Parser, run_command
-
     parser = Parser(prog="acr card", description="Print a session's card, from local data alone.")
     which = parser.add_mutually_exclusive_group()
     which.add_argument(
@@ -117,6 +116,10 @@ def main(argv: list[str]) -> int:
     parser.add_argument("--line", action="store_true", help="one line, for a status line")
     options = parser.parse_args(argv)
     return run_command(lambda: print(_show(acr_home(), options.session, options.list, options.line)))
+
+
+def print_line(wanted: str | None = None) -> int:
+    return run_command(lambda: print(_show(acr_home(), wanted, as_list=False, as_line=True)))
 
 
 def _show(home: Path, wanted: str | None, as_list: bool, as_line: bool) -> str:
