@@ -66,7 +66,7 @@ def with_maker(calls: pl.DataFrame, turns: pl.DataFrame, *columns: str) -> pl.Da
     def thread(rows: pl.DataFrame) -> pl.DataFrame:
         return rows.with_columns(_thread=pl.struct(_THREAD).hash())
 
-    is_message = pl.col("turn_kind").is_null() & pl.col("operation").ne_missing("iteration")
+    is_message = pl.col("turn_kind").is_null() & pl.col("operation").is_null()
     makers = thread(turns.filter(is_message, pl.col("session_id").is_not_null())).select(
         "_thread",
         *columns,
