@@ -237,7 +237,9 @@ function timeline(box, { spans, lanes, bursts, length, tips, calls }) {
   }
   onhashchange = () => reveal(location.hash);
   // The link that was followed last changes no hash when it is followed again.
-  document.onclick = ({ target }) => target.closest("a")?.href === location.href && setTimeout(onhashchange);
+  document.onclick = ({ target }) => {
+    if (target.closest("a")?.href === location.href) setTimeout(onhashchange);
+  };
 
   // uPlot's own dragging is for a mouse.
   function zoomByTouch(plot) {
