@@ -5,27 +5,37 @@ import io
 import polars as pl
 import pyarrow.parquet as pq
 
-# Files are sorted by agent, so with small row groups a read of one agent skips nearly all the rest.
-_ROW_GROUP = 4096
-# Hashes gain nothing from a dictionary, and sorted times shrink best as differences.
-_ENCODINGS = {
-    "receipt_id": "DELTA_BYTE_ARRAY",
-    "request_timestamp_ms": "DELTA_BINARY_PACKED",
-    "response_timestamp_ms": "DELTA_BINARY_PACKED",
-    "received_at_ms": "DELTA_BINARY_PACKED",
-}
+# Files are sorted by agent, so with small row groups a read of one agent skips nearly all the rest. Smaller
+# ones than these cost more in their footer than they save.
+_ROW_GROUP = 16_384
+_QUICK_ROW_GROUP = 4096
+# These have few distinct values, for which a dictionary is best.
+_REPEATED = ("tool_start_ms", "wait_start_ms", "wait_ms", "timeout_ms")
+
+
+def _encoding(name: str, dtype: pl.DataType) -> str | None:
+    """Hashes and measurements gain nothing from a dictionary."""
+    if name == "receipt_id":
+        return "DELTA_BYTE_ARRAY"
+    if name in _REPEATED or not name.endswith(("_ms", "_tokens", "_mean")):
+        return None
+    return "BYTE_STREAM_SPLIT" if dtype.is_float() else "DELTA_BINARY_PACKED" if dtype.is_integer() else None
 
 
 def encode_compactly(frame: pl.DataFrame) -> bytes:
     """For files that stay."""
     output = io.BytesIO()
-    encodings = {name: encoding for name, encoding in _ENCODINGS.items() if name in frame.columns}
+    encodings = {name: way for name, dtype in frame.schema.items() if (way := _encoding(name, dtype))}
     pq.write_table(
         frame.to_arrow(),
         output,
         compression="zstd",
         row_group_size=_ROW_GROUP,
-        use_dictionary=[name for name in frame.columns if name not in encodings],
+        use_dictionary=[
+            f"{name}.list.element" if dtype.is_nested() else name
+            for name, dtype in frame.schema.items()
+            if name not in encodings
+        ],
         column_encoding=encodings,
         write_statistics=[name for name in ("agent_id", "request_timestamp_ms") if name in frame.columns],
         store_schema=False,
@@ -37,5 +47,5 @@ def encode_quickly(frame: pl.DataFrame) -> bytes:
     """For files that the next run replaces. Readers fill in the empty columns left out here."""
     output = io.BytesIO()
     filled = frame[[column.name for column in frame if column.null_count() < frame.height]]
-    filled.write_parquet(output, compression="lz4", row_group_size=_ROW_GROUP)
+    filled.write_parquet(output, compression="lz4", row_group_size=_QUICK_ROW_GROUP)
     return output.getvalue()
