@@ -1,7 +1,6 @@
 """Brings in what is new from the hosts whose calls no hook reports. Every report looks, so it is cheap."""
 
 import sqlite3
-import zlib
 from pathlib import Path
 
 from acr_hook.hosts.finding import stamp_of, walk
@@ -24,13 +23,14 @@ def read_arrivals(home: Path, db: sqlite3.Connection) -> None:
     oldest_ns = (settings.history_from - _FILE_TIME_SLACK_MS) * 1_000_000
     for host in watched_hosts():
         found = walk(host.transcript_folders(), [])
-        stamps = ((name, stamp_of(name, status, host)) for name, status in found)
-        recent = sorted((stamp[1], stamp[0], name) for name, stamp in stamps if stamp[1] >= oldest_ns)
-        key, seen = f"looked:{host.name}", f"{READER_VERSION} {zlib.crc32(ascii(recent).encode())}"
+        recent = {
+            name: stamp for name, status in found if (stamp := stamp_of(name, status, host))[1] >= oldest_ns
+        }
+        key, seen = f"looked:{host.name}", f"{READER_VERSION} {sum(map(sum, recent.values()))}"
         if recent and read_note(db, key) != seen:
             from acr_hook.history.transcripts import read_transcripts
 
-            files = [Path(name) for *_, name in recent]
+            files = [Path(name) for name in sorted(recent, key=lambda name: recent[name][1])]
             for error in read_transcripts(home, db, files, is_counted=False).unreadable:
                 note_fault(str(home), f"reading a session of {host.title}", error)
             write_note(db, key, seen)

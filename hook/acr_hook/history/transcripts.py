@@ -1,5 +1,6 @@
 """Brings transcript files into the ledger, passing over whatever has been read before."""
 
+import json
 import os
 import sqlite3
 from collections.abc import Callable
@@ -150,9 +151,11 @@ def _sort_out(
     done: Files = []
     changed: Files = []
     began: dict[Path, bytes] = {}
-    for path in files:
-        name = str(path)
-        row = db.execute("SELECT * FROM transcripts WHERE key = ?", (path_key(name),)).fetchone()
+    keys = [path_key(str(path)) for path in files]
+    query = "SELECT transcripts.* FROM json_each(?) CROSS JOIN transcripts ON transcripts.key = value"
+    rows = {row[0]: row for row in db.execute(query, (json.dumps(keys),))}
+    for path, key in zip(files, keys, strict=True):
+        name, row = str(path), rows.get(key)
         noted = Noted(*row[2:]) if row else Noted()
         is_known = noted.host is not None
         if again or noted.reader_version < READER_VERSION or (with_history and noted.since):

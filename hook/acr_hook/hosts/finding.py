@@ -19,7 +19,7 @@ class UnreadableError(OSError):
         super().__init__(None, reason, str(path))
 
 
-def find_files(paths: Iterable[Path], unreadable: list[OSError] | None = None) -> list[Path]:
+def find_files(paths: Iterable[str | Path], unreadable: list[OSError] | None = None) -> list[Path]:
     """The files named, and the JSON files and databases below the folders. Oldest first, as originals are.
 
     `unreadable` gets an error for each folder that cannot be listed and each link that leads nowhere.
@@ -28,12 +28,15 @@ def find_files(paths: Iterable[Path], unreadable: list[OSError] | None = None) -
     return [Path(name) for name in sorted(found, key=lambda name: (found[name].st_mtime_ns, name))]
 
 
-def walk(paths: Iterable[Path], unreadable: list[OSError]) -> Iterator[tuple[str, os.stat_result]]:
-    """Each file once, with its status. Links come last, so that a file goes by its own name if it can."""
-    pending = deque((os.path.abspath(path), True) for path in paths)
+def walk(paths: Iterable[str | Path], unreadable: list[OSError]) -> Iterator[tuple[str, os.stat_result]]:
+    """Each file once, with its status. Links come last, so that a file goes by its own name if it can.
+
+    A path that is given as text must be absolute already.
+    """
+    pending = deque((path if type(path) is str else os.path.abspath(path), True) for path in paths)
     # A link to what lies above would bring in far more than was named.
     folders = (name for name, _ in pending if not name.endswith(_SUFFIXES) or os.path.isdir(name))
-    seen = {str(above) for name in folders for above in Path(os.path.realpath(name)).parents}
+    seen: set[object] = {str(above) for name in folders for above in Path(os.path.realpath(name)).parents}
     while pending:
         name, is_named = pending.popleft()
         try:
@@ -50,7 +53,7 @@ def walk(paths: Iterable[Path], unreadable: list[OSError]) -> Iterator[tuple[str
             elif not stat.S_ISREG(status.st_mode):
                 unreadable.append(UnreadableError(Path(name), "it is not a regular file"))
             elif is_named or name.lower().endswith(_SUFFIXES):
-                identity = f"{status.st_dev} {status.st_ino or name}"
+                identity = (status.st_dev, status.st_ino or name)
                 if identity not in seen:
                     seen.add(identity)
                     yield name, status
@@ -67,7 +70,7 @@ def stamp_of(name: str, status: os.stat_result, host: Host | None) -> tuple[int,
     """A size and a time, one of which changes whenever there is more to read."""
     size, modified_ns = status.st_size, status.st_mtime_ns
     others: list[str | Path] = [] if name.endswith(_JSON_SUFFIXES) else [log_of(name)]
-    if host and type(host).companions is not Host.companions:  # Making a Path costs as much as the rest.
+    if host and type(host).companions is not Host.companions:  # Making a Path costs more than the rest.
         others += host.companions(Path(name))
     for other in others:
         with suppress(OSError):

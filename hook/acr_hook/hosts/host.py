@@ -12,7 +12,7 @@ import importlib
 import json
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Container, Mapping
+from collections.abc import Container, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple
 
@@ -72,8 +72,8 @@ class Host(ABC):
     def is_installed(self) -> bool:
         return self.folder().is_dir()
 
-    def transcript_folders(self) -> list[Path]:
-        """Where its sessions are: folders to search, or the files themselves."""
+    def transcript_folders(self) -> Sequence[Path | str]:
+        """Where its sessions are: folders to search, or the files. Many are quicker as absolute texts."""
         return []
 
     def companions(self, transcript: Path) -> list[Path]:

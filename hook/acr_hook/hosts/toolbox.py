@@ -31,8 +31,18 @@ def arguments_of(raw: msgspec.Raw) -> dict[str, Any]:
     return mapping(decode_leniently(_ANY, bytes(raw)))
 
 
+def whole(value: object) -> int | None:
+    """An integer, also as a tool that rewrote the file may spell it."""
+    if value is None or type(value) is int:
+        return value
+    try:
+        return msgspec.convert(value, int, strict=False)
+    except msgspec.ValidationError:
+        return None
+
+
 def count(value: object) -> int:
-    return value if type(value) is int else 0
+    return whole(value) or 0
 
 
 def dollars(value: object) -> float | None:

@@ -35,14 +35,14 @@ class CopilotCLI(Host):
         skills = {name: file for one in folders for name, file in skill_files(one / "skills").items()}
         return Components(servers, skills)
 
-    def transcript_folders(self) -> list[Path]:
+    def transcript_folders(self) -> list[str]:
         """A session's folder also holds the files that the agent made."""
-        root = self.folder() / "session-state"
+        root, events = os.path.abspath(self.folder() / "session-state"), f"{os.sep}events.jsonl"
         try:
             names = os.listdir(root)
         except OSError:
             return [root]
-        return [root / (name if ".jsonl" in name else f"{name}/events.jsonl") for name in names]
+        return [root + os.sep + name + ("" if ".jsonl" in name else events) for name in names]
 
     def notifier(self, command: list[str]) -> Notifier:
         quoted = " ".join("'" + word.replace("'", "''") + "'" for word in command)

@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from acr_hook.hosts.copilot_cli.lines import Data, Result
 from acr_hook.hosts.records import Call, result_size
+from acr_hook.hosts.toolbox import whole
 from acr_hook.percall.fields import exit_outcome
 from acr_hook.percall.lean import mapping, text
 
@@ -137,4 +138,4 @@ def set_time(use: Use, prompts: list[Prompt]) -> None:
 
 def _stated_exit_code(data: Data, result: Result) -> int | None:
     parts = [data.shell_execution, *(result.contents if type(result.contents) is list else ())]
-    return next((code for part in parts if type(code := mapping(part).get("exitCode")) is int), None)
+    return next((code for part in parts if (code := whole(mapping(part).get("exitCode"))) is not None), None)

@@ -21,7 +21,7 @@ from acr_sdk.contracts import ids
 _LOGS_PROMPTS = [1, 0, 77]
 _NEVER_ASKING = ("report_intent", "update_todo", "sql", "task", "read_agent", *calls.POLLS)
 _WITH_ARGUMENTS = frozenset((*calls.DETAILS, *calls.POLLS, "str_replace_editor"))
-_OTHER_TOOL_EVENTS = ("tool.execution_progress", "tool.execution_partial_result", "tool.user_requested")
+_OTHER_TOOL_EVENTS = ("tool_search.activated", "tool.execution_progress", "tool.execution_partial_result")
 _HOOKS = ("sessionStart", "sessionEnd", "userPromptSubmitted", "preToolUse", "postToolUse", "agentStop")
 _API_ERRORS = {"rate_limit": "429", "quota": "usage_limit", "query": None}
 
@@ -83,7 +83,7 @@ class EventReader:
                 handler(
                     data, text(event.agent_id or data.parent_tool_call_id) or None, to_ms(event.timestamp)
                 )
-            elif event.type.startswith("tool.") and event.type not in _OTHER_TOOL_EVENTS:
+            elif event.type.startswith("tool") and event.type not in _OTHER_TOOL_EVENTS:
                 self._not_understood()
         self._finish()
 
@@ -154,7 +154,7 @@ class EventReader:
             self.latest[agent] = turn, (uses := [])
             self.replies.append((turn, uses))
         if (more := count(data.output_tokens) - (turn.output_tokens or 0)) > 0:
-            turn.output_tokens = data.output_tokens
+            turn.output_tokens = count(data.output_tokens)
             self.totals.add_output(turn.model, more)
         self.asked[agent] = at
         self.in_turn.discard(agent)

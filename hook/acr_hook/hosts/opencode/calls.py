@@ -7,6 +7,7 @@ from typing import Any
 
 from acr_hook.hosts.opencode.messages import Metadata, Part, State, Time
 from acr_hook.hosts.records import Call, result_size
+from acr_hook.hosts.toolbox import whole
 from acr_hook.percall.fields import UNKNOWN_TOOL, exit_outcome, milliseconds
 from acr_hook.percall.lean import mapping, text
 from acr_sdk.contracts.vocabulary import TIMEOUT_GRACE_MS
@@ -64,12 +65,13 @@ def set_outcome(call: Call, name: str, state: State, command: str) -> None:
         call.is_background = facts.status == "running" or facts.background is True
         if TOOLS.get(name) != "Bash":
             return
-        trailer = _TRAILER.search(text(state.output)[-400:]) if type(facts.exit) is not int else None
+        code = whole(facts.exit)
+        trailer = _TRAILER.search(text(state.output)[-400:]) if code is None else None
         if facts.timeout is True or trailer:
             call.status = "interrupted" if trailer and trailer[1] else "timeout"
-        elif type(facts.exit) is int:
-            call.status, call.error_code = exit_outcome(facts.exit, command)
-        elif not call.is_background:
+        elif code is not None:
+            call.status, call.error_code = exit_outcome(code, command)
+        elif facts.exit is None and not call.is_background:
             call.status = "failure"
 
 

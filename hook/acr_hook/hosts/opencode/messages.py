@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from msgspec import Raw, Struct, field
+from msgspec import UNSET, Raw, Struct, field
 
 
 class Time(Struct, gc=False):
@@ -18,7 +18,7 @@ class Time(Struct, gc=False):
 
 class Metadata(Struct, gc=False):
     # Null for a command that was killed.
-    exit: Any = 0
+    exit: Any = UNSET
     timeout: Any = None
     status: Any = None
     background: Any = None

@@ -21,8 +21,8 @@ _ROW_TABLES = ("message", "part", "session_message")
 # Rows change in place. Finding out means reading them, which is done for the latest sessions.
 _SESSIONS_WATCHED = 50
 _SESSION = msgspec.json.Decoder(Session)
-_MESSAGE = msgspec.json.Decoder(Message)
-_PART = msgspec.json.Decoder(Part)
+_MESSAGE = msgspec.json.Decoder(Message, strict=False)
+_PART = msgspec.json.Decoder(Part, strict=False)
 _TOOL = re.compile(rb'"type": ?"tool')
 
 

@@ -67,7 +67,7 @@ class SessionReader:
             step.append(part)
             if part.type == "tool" and (call := self._call(part, start, message)):
                 made.append(call)
-            elif text(part.type).startswith("tool"):
+            elif text(part.type).startswith("tool") or part.call_id:
                 self.reading.not_understood(self.session.version)
             elif part.type == "retry" and part.time and part.time.created:
                 self._failure(part.error, int(part.time.created), None)

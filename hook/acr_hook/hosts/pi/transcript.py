@@ -114,7 +114,7 @@ class SessionReader:
                 self._message(entry, message, at)
             elif entry.type == "compaction" or entry.usage:
                 self._aside("compaction" if entry.type == "compaction" else "totals", at, entry.usage)
-            elif _TOOL_WORD.match(text(entry.type)):
+            elif _TOOL_WORD.match(text(entry.type)) or (type(message) is Message and message.tool_call_id):
                 self.reading.not_understood()
         for turn, uses in self.replies:
             every = [one for use in uses for one in [use] * (not use.is_replaced) + (use.inner or [])]
@@ -136,7 +136,7 @@ class SessionReader:
                 self._result(waiting.pop(0), message, at)
             if message.usage:
                 self._aside("totals", at, message.usage)
-        elif _TOOL_WORD.match(text(message.role)):
+        elif _TOOL_WORD.match(text(message.role)) or message.tool_call_id:
             self.reading.not_understood()
         else:
             self.failure = None
