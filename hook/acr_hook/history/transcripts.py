@@ -163,7 +163,7 @@ def _sort_out(
         try:
             status = os.stat(name)
             if (noted.size, noted.modified_ns) == stamp_of(name, status, named.get(noted.host or "")):
-                (same if row[1] > yesterday else done).append((path, noted))
+                (same if row and row[1] > yesterday else done).append((path, noted))
                 continue
             host, began[path], is_noise = recognise(path, hosts)
             noted.size, noted.modified_ns = stamp_of(name, status, host)

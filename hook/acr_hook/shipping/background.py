@@ -30,7 +30,7 @@ def ship(home: Path, host: Host | None = None, project: str = "") -> None:
     """With a host, also declares what a session in that project can use."""
     steps: dict[str, Callable[[], object]] = {
         "reading transcripts": lambda: _tend_ledger(home),
-        "reading managed settings": lambda: host and note_managed(Connection(home=home), host.name),
+        "reading managed settings": lambda: note_managed(Connection(home=home), host.name) if host else None,
         # Before any request can fail: a server that only the environment names counts from its first use.
         "deciding what to share": lambda: _sharing_allows(Connection(home=home), project),
         "sending receipts": lambda: flush(Connection(home=home)),

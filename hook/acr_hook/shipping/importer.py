@@ -45,8 +45,8 @@ def import_transcripts(
         if not os.path.exists(path):
             raise ACRError(f"Cannot import {path}: there is no such file or folder.")
     unlisted: list[OSError] = []
-    roots = paths or [folder for host in all_hosts() for folder in host.transcript_folders()]
-    files = find_files(roots, unlisted)
+    own = (folder for host in all_hosts() for folder in host.transcript_folders())
+    files = find_files(paths or own, unlisted)
     with open_ledger(connection.home) as db:
         since = Sharing(connection, db).since
     # Whoever joined a server without their history has to ask for it, by --again or by naming files.
