@@ -33,9 +33,10 @@ def fetch(connection: Connection, name: str, asked: Mapping[str, Any]) -> Body:
     try:
         if name in PUBLIC_ROUTES:
             return dict(connection.public("GET", PUBLIC_ROUTES[name], query=query))
-        return dict(connection.agent_request("GET", name, query=query))
+        body = dict(connection.agent_request("GET", name, query=query))
     finally:
         loading.join()
+    return import_module(module_of(name)).for_this_machine(body) if name == "advice" else body
 
 
 def operator_key(connection: Connection) -> str:

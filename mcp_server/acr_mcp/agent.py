@@ -9,6 +9,7 @@ from acr_sdk.delivery.connection import Connection
 from acr_sdk.delivery.home import acr_home
 from acr_sdk.errors import ACRError, APIError
 from acr_sdk.present import PUBLIC_ROUTES, query_for
+from acr_sdk.present.calls.advice import for_this_machine
 
 Body = dict[str, Any]
 _PROVIDERS = {"claude-code": "anthropic", "claude-ai": "anthropic", "codex": "openai", "gemini-cli": "google"}
@@ -38,7 +39,8 @@ class Agent:
                 flush(self.connection)
             except ACRError as error:
                 self.caveats.append(f"The newest calls are not counted yet. {str(error)[:200]}")
-        return self.get(name, tz=local_zone(), **query)
+        body = self.get(name, tz=local_zone(), **query)
+        return dict(for_this_machine(body)) if name == "advice" else body
 
     def get(self, route: str, **query: Any) -> Body:
         return dict(self.connection.agent_request("GET", route, query=query))

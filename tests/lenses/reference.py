@@ -234,11 +234,8 @@ def session_times(calls, turns):
 
 
 def sessions(calls, turns):
-    theirs = groups(turns, lambda turn: turn.session)
-    return {
-        session: session_times(part, theirs[session])
-        for session, part in groups(calls, lambda call: call.session).items()
-    }
+    called, turned = (groups(rows, lambda row: row.session) for rows in (calls, turns))
+    return {session: session_times(called[session], turned[session]) for session in {*called, *turned}}
 
 
 def days(calls, zone):

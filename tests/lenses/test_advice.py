@@ -33,12 +33,16 @@ def test_trend(me):
     assert picks(body["changes"], "operation", "verdict", "before", "after", "estimate", "basis") == [
         ("search", "slower", 100, 250, 2.5, "sessions")
     ]
-    (item,) = me.lens("advice")["advice"]
-    assert pick(item, "kind", "title", "time_saved_ms") == (
-        "slower",
-        "mcp:github search got slower",
-        150 * 30,
+    assert me.lens("advice")["advice"] == [], "30 calls lost 150 ms each, which is under a minute."
+
+
+def test_a_slowdown_of_over_a_minute_is_advice(me):
+    me.send(
+        *days_of_work(5, "mcp:github", 4, LAST_WEEK, duration_ms=1000, operation="search"),
+        *days_of_work(5, "mcp:github", 6, duration_ms=3500, operation="search"),
     )
+    (item,) = me.lens("advice")["advice"]
+    assert pick(item, "title", "time_saved_ms") == ("mcp:github search got slower", 2500 * 30)
 
 
 def test_today_is_held_against_all_of_yesterday_in_the_callers_zone(me):
@@ -82,58 +86,34 @@ def test_doing_more_of_a_slow_thing_is_no_slowdown(me):
     assert pick(bash, "latency_change_ratio", "is_changed") == (899, False)
 
 
-def test_advice_is_ranked_by_the_time_it_would_have_saved(me):
-    me.send(
-        *(call(10 * n, BASH, "failure", 5000, operation="go") for n in range(3)),
-        call(30, BASH, operation="go"),
-        *(call(100 * n, EDIT, ms=None, gap_ms=22_000, can_prompt=True) for n in range(1, 4)),
-        *(
-            call(500 + 100 * n, ms=500, gap_ms=gap, operation="push", is_prompted=gap > 900)
-            for n, gap in enumerate((10_500, 10_500, 15_500, 900))
-        ),
-    )
-    advice = me.lens("advice")["advice"]
-    assert picks(advice, "title", "time_saved_ms", "is_upper_bound") == [
-        ("platform:fs-edit probably waits for your approval", 60_000, True),
-        ("mcp:github push waits for your approval", 35_000, False),
-        ("`go` keeps failing and being retried", 15_000, False),
-    ]
-    assert advice[1]["evidence"] == "3 of 4 calls waited, typically 10s and at most 15s."
-    assert advice[2]["evidence"] == "3 of 4 tries failed (75.0%) and took 15s; 3 inferred retries."
-
-
 def test_one_prompt_that_holds_up_a_batch_is_one_prompt(me):
-    me.send(*(call(0, EDIT, ms=None, gap_ms=300_000, can_prompt=True) for _ in range(5)))
+    me.send(*(call(0, EDIT, ms=None, gap_ms=300_000, host="claude-code") for _ in range(5)))
     assert me.lens("advice")["advice"] == []
 
 
 def test_no_advice_on_approvals_where_prompts_were_off(me):
-    me.send(*(call(100 * n, BASH, gap_ms=30_000, operation="rg", can_prompt=False) for n in range(5)))
+    me.send(*(call(100 * n, BASH, gap_ms=30_000, operation="ls", can_prompt=False) for n in range(5)))
     assert me.lens("advice")["advice"] == []
 
 
-def test_no_advice_on_failures_that_are_rare_or_not_retried(me):
-    me.send(
-        *(call(n, BASH, "failure" if n < 3 else "success", operation="go") for n in range(40)),
-        *(call(100 * n, BASH, "failure", operation="git") for n in range(5)),
-    )
+def test_no_advice_on_failures_that_are_rare(me):
+    me.send(*(call(100 * n, status="failure" if n < 3 else "success", ms=50_000) for n in range(40)))
     assert me.lens("advice")["advice"] == []
 
 
 def test_reported_retries_are_failed_tries(me):
-    me.send(call(0, ms=400, retry_count=3))
+    me.send(*(call(100 * n, ms=30_000, retry_count=3) for n in range(3)))
     (item,) = me.lens("advice")["advice"]
-    # The three tries left no receipt, so only the last one's time is in the report to be saved.
-    assert pick(item, "kind", "time_saved_ms") == ("failing_operation", 400)
+    # The earlier tries left no receipt, so only the last ones' time is in the report to be saved.
+    assert pick(item, "kind", "time_saved_ms") == ("failing_operation", 90_000)
 
 
 def test_a_prompt_that_you_often_refuse_is_kept(me):
     me.send(
-        *(call(100 * n, BASH, gap_ms=20_100, operation="rm", is_prompted=True) for n in range(3)),
-        call(400, BASH, "refused", None, operation="rm"),
+        *(call(100 * n, BASH, gap_ms=40_100, operation="ls", is_prompted=True) for n in range(3)),
+        call(400, BASH, "refused", None, operation="ls"),
     )
-    (item,) = me.lens("advice")["advice"]
-    assert "keep the prompt" in item["action"] and item["time_saved_ms"] is None
+    assert me.lens("advice")["advice"] == []
 
 
 def composition_change(me, ms_after):
@@ -148,19 +128,17 @@ def composition_change(me, ms_after):
         *days_of_work(4, "mcp:github", 5, T - 4 * DAY, duration_ms=100),
         *days_of_work(4, "mcp:github", 5, duration_ms=ms_after),
     )
-    (item,) = [item for item in me.lens("advice")["advice"] if item["kind"] == "composition_change"]
-    return item
+    return [item for item in me.lens("advice")["advice"] if item["kind"] == "composition_change"]
 
 
 def test_before_against_after_a_composition_change(me):
-    item = composition_change(me, 400)
+    (item,) = composition_change(me, 4100)
     assert item["title"] == "After adding mcp:proxy on 2025-03-09 (UTC), mcp:github got slower"
-    assert item["time_saved_ms"] == 300 * 20
+    assert item["time_saved_ms"] == 4000 * 20
 
 
-def test_a_composition_change_without_effect_says_so(me):
-    item = composition_change(me, 100)
-    assert item["title"].startswith("No clear change") and item["time_saved_ms"] is None
+def test_a_composition_change_without_effect_is_no_advice(me):
+    assert composition_change(me, 100) == []
 
 
 def test_a_composition_change_with_too_few_calls_is_not_judged(me):

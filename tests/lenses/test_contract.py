@@ -39,7 +39,13 @@ def seed(agent):
     agent.send(
         receipt(at=at - 9 * DAY),
         *(
-            receipt(at=at + 10 * n * SECOND, gap_ms=5 * SECOND, session_id="s", is_prompted=True)
+            receipt(
+                at=at + 10 * n * SECOND,
+                gap_ms=6 * SECOND,
+                operation="get_me",
+                session_id="s",
+                is_prompted=True,
+            )
             for n in range(12)
         ),
         *(

@@ -67,7 +67,11 @@ def test_without_tokens_there_is_no_cost(me):
 def test_a_failure_costs_its_share_of_the_message_that_made_it(me):
     calls = [call(0, BASH, "failure", operation="make"), call(0, READ), call(10, BASH, operation="make")]
     me.send(*calls, turns=[message(T, output=1000), message(T + 10 * SECOND, output=4000)])
-    assert me.lens("cost")["failed_calls_usd"] == usd(12_500)
+    cost, failures, friction = me.lenses(["cost", "failure-registry", "friction"], scope="day").values()
+    (failing,) = failures["failures"]
+    assert cost["failed_calls_usd"] == failures["cost_usd"] == usd(12_500)
+    assert failing["cost_usd"] == failing["operations"][0]["cost_usd"] == usd(12_500)
+    assert friction["retry_overhead"]["cost_usd"] == usd(12_500)
 
 
 def conversation(start):

@@ -177,7 +177,10 @@ def test_timeline(me):
         [2000, 4000, 1000, 3000, True, "tool", 0, BASH, "go", "failure", "exit_1", ids.receipt_id("a")],
         [7000, 5000, 2000, 3000, False, "tool", 1, EDIT, None, "success", None, ids.receipt_id("b")],
     ]
-    assert body["turns"] == [[0, 2000, 0, 9], [12_000, 1000, 0, None]]
+    assert body["turns"] == [
+        [0, 2000, 0, 9, "model", None, None],
+        [12_000, 1000, 0, None, "model", None, None],
+    ]
     short = me.lens("timeline", limit=1)
     assert (len(short["calls"]), len(short["turns"]), short["call_count"], short["is_truncated"]) == (
         1,

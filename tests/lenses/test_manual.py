@@ -8,7 +8,7 @@ import sys
 
 from acr_sdk.contracts import vocabulary
 from acr_warehouse.lenses import receipts, revealed_preference, stable_corridors, trend
-from acr_warehouse.lenses.advice import approvals, failing, slowdowns
+from acr_warehouse.lenses.advice import approvals, failing, hooks, item, oversized
 from acr_warehouse.lenses.friction import overhead
 from acr_warehouse.lenses.query import MAX_LIMIT
 from acr_warehouse.lenses.registry import LENSES
@@ -32,13 +32,12 @@ def test_the_thresholds_are_the_codes():
         f"after {vocabulary.IDLE_SPLIT_MS // 60_000} idle minutes",
         f"under {vocabulary.MIN_ACTIVE_MS // 1000} s of active time",
         f"at most {vocabulary.LONGEST_WAIT_MS // 60_000} minutes",
-        f"within {overhead._RETRY_WINDOW_SECONDS} s of a failure's end",
-        f"{failing._LEAST_FAILURES} failed tries, {failing._LEAST_SHARE:.0%} of the tries, "
-        f"and {failing._LEAST_RETRIES} retries",
-        f"least {approvals._LEAST_PROMPTS} prompts for one operation",
-        f"for {approvals._LEAST_WAIT_MS // 1000} s in all",
+        f"within {overhead.RETRY_WINDOW_MS // 1000} s of a failure's end",
+        f"{item.LEAST_TIMES} times, and would save {item.LEAST_MS // 1000} s or ${item.LEAST_USD}",
+        f"{failing._LEAST_SHARE:.0%} of an operation's tries",
         f"refuse over {approvals._MOST_REFUSED:.0%}",
-        f"cost at least {slowdowns._LEAST_LOSS_MS // 1000} s",
+        f"typically take {hooks._LEAST_TYPICAL_MS} ms",
+        f"{oversized._LEAST_TOKENS:,} tokens, and {oversized._LEAST_SHARE:.0%} of all cost",
         f"least {declarations.LEAST_CALLS} calls on {declarations.LEAST_DAYS} days",
         f"targets with at least {trend._LEAST_LISTED} calls",
         f"| {changes.LEAST_CALLS} measured calls, and {changes._MEASURED_PER_GAP} for each gap",

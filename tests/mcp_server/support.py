@@ -13,6 +13,8 @@ DEFAULT_TOOLS = [
     "orient_me",
     "log_interaction",
     "get_friction_report",
+    "check_target",
+    "get_cost_report",
     "summarize_my_agent",
     "get_notifications",
     "acknowledge_signal",

@@ -28,11 +28,13 @@ def assert_short(answer):
     assert len(json.dumps(answer.data, ensure_ascii=False)) < 2500
 
 
-def test_seven_small_tools_and_a_clear_error_for_each_bad_call(server):
+def test_few_small_tools_and_a_clear_error_for_each_bad_call(server):
     with acr_mcp() as ask:
         tools = ask.client.tools()
         assert [tool.name for tool in tools] == DEFAULT_TOOLS
-        assert len(json.dumps([tool.model_dump(by_alias=True, exclude_none=True) for tool in tools])) < 6000
+        listed = [tool.model_dump(by_alias=True, exclude_none=True) for tool in tools]
+        # OpenAI's o200k tokenizer takes 4.2 characters of these schemas for a token.
+        assert len(json.dumps(listed, separators=(",", ":"))) / 4 < 1500
         log = {"target_system_id": "mcp:github", "status": "success"}
         for tool, arguments, cause in [
             ("get_trend", {}, "needs ACR_ADVANCED=1"),
@@ -95,21 +97,23 @@ def test_many_prompts_hide_no_other_advice_and_are_left_to_the_user(server):
     for number in range(12):
         me.send(
             *calls(
-                "platform:bash",
+                "mcp:github",
                 20,
-                operation=f"p{number}",
+                operation=f"get_p{number}",
+                host="claude-code",
                 gap_ms=30_000,
                 is_prompted=True,
                 over=DAY,
                 ago=2 * DAY + number * MINUTE,
             )
         )
-    me.send(*calls("mcp:slack", 20, failed=10, retry_count=1))
+    me.send(*calls("mcp:slack", 20, failed=10, retry_count=1, duration_ms=5000))
     assert "mcp:slack" not in str(me.get("advice")["advice"])
     with acr_mcp() as ask:
         answer = ask("orient_me")
     assert [one.get("for") for one in answer.data["advice"]] == ["user", None, "user"]
     assert "mcp:slack" in answer.data["advice"][1]["title"]
+    assert "add `mcp__github__get_p0` to ~/.claude/settings.json" in answer.text
     assert "Do not change permissions or settings yourself." in answer.text
 
 

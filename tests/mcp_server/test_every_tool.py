@@ -1,4 +1,4 @@
-"""Each of the 30 tools, called over stdio on one small fleet whose figures can be checked by hand."""
+"""Each tool, called over stdio on one small fleet whose figures can be checked by hand."""
 
 import re
 from types import SimpleNamespace
@@ -11,7 +11,7 @@ from acr_sdk.present import presenter_modules
 from tests.mcp_server.support import acr_mcp, column
 from tests.network.support import calls, fleet, report_anomalies
 from tests.support.environment import isolated_environment
-from tests.support.receipts import DAY, MINUTE, now, receipt
+from tests.support.receipts import DAY, MINUTE, now, receipt, turn
 from tests.support.server import running_server
 from tests.support.skills import publish_skill
 
@@ -52,9 +52,8 @@ def world(tmp_path_factory):
             yield SimpleNamespace(ask=ask, me=me, others=others, old=old, new=new, server=server)
 
 
-def test_all_30_are_listed_and_have_a_test(world):
+def test_all_are_listed_and_have_a_test(world):
     tools = world.ask.client.tools()
-    assert len(tools) == 30
     assert [tool.name for tool in tools] == list(TOOLS)
     assert [tool.name for tool in tools if f"test_{tool.name}" not in globals()] == []
     assert {tool.name for tool in tools if not tool.annotations.read_only_hint} == {
@@ -68,7 +67,7 @@ def test_orient_me(world):
     answer = world.ask("orient_me")
     assert (answer.data["stage"], answer.data["total_interactions"]) == ("steady", 88)
     assert answer.data["next_tool"] == "get_notifications"
-    assert any("mcp:slack" in title for title in column(answer.data["advice"], "title"))
+    assert column(answer.data["advice"], "title") == column(world.me.get("advice")["advice"], "title")
     assert column(answer.data["patterns"], "pattern_type") == ["retry_burst"]
 
 
@@ -101,6 +100,27 @@ def test_three_calls_at_once_count_once_and_are_not_compared_with_the_network(wo
     (sink,) = answer.data["sinks"]
     assert (answer.data["time_ms"]["tools"], sink["wall_ms"], sink["total_duration_ms"]) == (100, 100, 300)
     assert "network" not in answer.text.lower()
+
+
+def test_check_target(world):
+    assert world.ask("check_target", target="mcp:github").text == (
+        "mcp:github. Slow for you alone: you 400ms, others 100ms."
+    )
+    slack = world.ask("check_target", target="mcp:slack").text
+    assert (
+        "20 calls, typically 50ms, with no others' times" in slack
+        and "50.0% of your calls failed (429)" in slack
+    )
+    assert "such as mcp:github" in world.ask.error("check_target", target="github")
+
+
+def test_get_cost_report(writer):
+    usage = {"model": "claude-sonnet-4-5", "input_tokens": 100_000, "output_tokens": 10_000}
+    writer.me.send(turns=[turn(now() - MINUTE, 5000, session_id=name, **usage) for name in ("one", "two")])
+    assert "$0.90" in writer.ask("get_cost_report", since="2h").text  # At $3 and $15 a million.
+    one = writer.ask("get_cost_report", session="one").text
+    assert "$0.45" in one and "$0.90" not in one
+    assert "- The model | 5.0s | 1 message" in writer.ask("get_friction_report", session="one").text
 
 
 def test_get_notifications(world):

@@ -9,6 +9,8 @@ TOOLS = {
         Tool(overview.orient_me, is_default=True),
         Tool(recording.log_interaction, is_default=True, effect="adds"),
         Tool(lenses.get_friction_report, is_default=True),
+        Tool(lenses.check_target, is_default=True),
+        Tool(lenses.get_cost_report, is_default=True),
         Tool(overview.summarize_my_agent, is_default=True),
         Tool(signals.get_notifications, is_default=True),
         Tool(signals.acknowledge_signal, is_default=True, effect="sets"),

@@ -1,18 +1,33 @@
 """The tools that each show one lens. Its presenter has the words, and its default window."""
 
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal, cast
 
 from pydantic import Field
 
+from acr_hook.ledger.names import resolve_session
 from acr_mcp.agent import Agent, Body
 from acr_mcp.answer import Answer
-from acr_mcp.arguments import Category, Cursor, Limit, Moment, Outcome, Scope, Sort, Source, Target, Text
+from acr_mcp.arguments import (
+    Category,
+    Cursor,
+    Limit,
+    Moment,
+    Outcome,
+    Scope,
+    Session,
+    Sort,
+    Source,
+    Target,
+    Text,
+)
 from acr_mcp.wording import known
+from acr_sdk.answers.calls import TargetReport
 from acr_sdk.contracts.zone import local_zone
 from acr_sdk.errors import ACRError
 from acr_sdk.present import SORTED_ROWS, WHOLE_ANSWER, presenter_modules
 from acr_sdk.present.blocks import sort_blocks
-from acr_sdk.present.presenter import Presenter, window
+from acr_sdk.present.check import check
+from acr_sdk.present.presenter import Presenter, caveats, window
 
 if TYPE_CHECKING:
     LensName = str
@@ -41,20 +56,46 @@ def show(agent: Agent, name: str, sort: str | None = None, limit: int | None = N
 def get_friction_report(
     agent: Agent,
     scope: Scope | None = None,
+    session: Session = None,
+    since: Moment = None,
     host: Annotated[Text | None, Field(description="Only this host, such as claude-code.")] = None,
     label: Annotated[Text | None, Field(description="Only calls with this ACR_LABEL.")] = None,
     source: Source = None,
     limit: Annotated[Limit | None, Field(description="Targets to list, up to 50.")] = None,
     sort: Sort = None,
 ) -> Answer:
-    """Where your time goes: tools, model or waiting on the user; the slowest targets and operations;
-    failures and retries; and whether other agents see the same. Scope session is the latest session.
+    """Why it was slow: the causes; tools, model or waiting on the user; the slowest targets; failures;
+    and whether other agents see the same. Scope session is the latest session.
     """
+    window = {"scope": scope, "session": _session(agent, session), "since": since}
     answer = show(
-        agent, "friction", sort, limit or _SINKS_SHOWN, scope=scope, host=host, label=label, source=source
+        agent, "friction", sort, limit or _SINKS_SHOWN, **window, host=host, label=label, source=source
     )
     answer.may_shorten = limit is None
     return answer
+
+
+def check_target(
+    agent: Agent,
+    target: Annotated[Target, Field(description="Such as mcp:github or api:stripe.com.")],
+    scope: Scope = "week",
+) -> Answer:
+    """When a tool is slow or fails: whether others see the same, whether it is over, and whether to retry."""
+    body = agent.lens("target", target=target, scope=scope)
+    found = check(cast(TargetReport, body))
+    answer = Answer(f"{target}. {found.text}", target=target, finding=found.text, status=found.status)
+    return answer.show(caveats(body))
+
+
+def get_cost_report(
+    agent: Agent, scope: Scope | None = None, session: Session = None, since: Moment = None
+) -> Answer:
+    """What the model's tokens cost at list prices: by model, project and session."""
+    return show(agent, "cost", scope=scope, session=_session(agent, session), since=since)
+
+
+def _session(agent: Agent, given: str | None) -> str | None:
+    return given and resolve_session(agent.home, given)
 
 
 def get_revealed_preference(
@@ -113,11 +154,12 @@ def get_trend(
     scope: Literal["day", "yesterday", "week", "month"] | None = None,
     since: Moment = None,
     until: Moment = None,
+    around: Annotated[Text | None, Field(description="A mark's name: compare before it with after.")] = None,
     source: Source = None,
     sort: Sort = None,
 ) -> Answer:
     """What got slower, faster or less reliable against the period before, where that is more than chance."""
-    return show(agent, "trend", sort, scope=scope, since=since, until=until, source=source)
+    return show(agent, "trend", sort, scope=scope, since=since, until=until, around=around, source=source)
 
 
 def get_failure_registry(
@@ -149,7 +191,7 @@ def get_lens(
     scope: Scope | None = None,
     since: Moment = None,
     until: Moment = None,
-    session: Annotated[Text | None, Field(description="An id from the sessions lens.")] = None,
+    session: Session = None,
     target: Annotated[Target | None, Field(description="For the target and receipts lenses.")] = None,
     split: Literal["host", "label", "project"] | None = None,
     limit: Limit | None = None,
@@ -164,7 +206,7 @@ def get_lens(
         scope=scope,
         since=since,
         until=until,
-        session=session,
+        session=_session(agent, session),
         target=target,
         split=split,
     )

@@ -77,8 +77,10 @@ def summarize_my_agent(agent: Agent, scope: Scope | None = None) -> Answer:
         advice = agent.lens(
             "advice", scope=friction["scope"], session=friction["session_id"], limit=_ALL_ADVICE
         )
+        answer.show(table for name, table in tables_in(blocks).items() if name == "causes")
         _say_advice(answer, advice, count=5)
-        answer.show([tables_in(blocks)["sinks"]])
+        answer.show(advice_lens.to_paste(cast(AdviceReport, advice)))
+        answer.show(table for name, table in tables_in(blocks).items() if name == "sinks")
     _say_unread(answer, agent)
     return answer
 

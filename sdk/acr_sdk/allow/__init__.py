@@ -8,12 +8,14 @@ import pkgutil
 from collections.abc import Iterable, Sequence
 from functools import cache
 from importlib import import_module
-from typing import NamedTuple, TypedDict
+from typing import NamedTuple
 
 from acr_sdk.allow import hosts
 from acr_sdk.allow.grants import Grant, grant_for
 from acr_sdk.allow.syntax import Rule, Syntax
+from acr_sdk.answers.trouble import ProposedRule, Snippet
 
+_MOST_PROJECTS = 5
 _BY_NAME = "An MCP tool is judged by its name: check that it only reads, and how the host spells its server."
 
 
@@ -23,17 +25,6 @@ class Proposal(NamedTuple):
     rule: Rule
     # The folder names of the projects where it was needed.
     projects: Sequence[str] = ()
-
-
-class Snippet(TypedDict):
-    host: str
-    host_title: str
-    file: str
-    # If the file is a project's: the projects that need it.
-    projects: list[str]
-    rules: list[str]
-    text: str
-    note: str
 
 
 @cache
@@ -53,6 +44,31 @@ def propose(
     if host and syntax and grant and (rule := syntax.rule(grant)):
         return Proposal(host, grant, rule, projects)
     return None
+
+
+def described(proposal: Proposal, target: str, operation: str | None) -> ProposedRule:
+    return {
+        "host": proposal.host,
+        "file": proposal.rule.file,
+        "text": proposal.rule.text,
+        "projects": list(proposal.projects),
+        "target": target,
+        "operation": operation,
+    }
+
+
+def instruction(proposal: Proposal) -> str:
+    syntax, (file, text) = syntax_of(proposal.host), proposal.rule
+    assert syntax, "Only a host with a syntax has proposals."
+    rule = "its rule" if "\n" in text else f"`{text}`"
+    return f"For {syntax.title}, add {rule} to {place(file, proposal.projects)}."
+
+
+def place(file: str, projects: Sequence[str]) -> str:
+    if file[0] == "~":
+        return file
+    more = f" and {len(projects) - _MOST_PROJECTS:,} more" * (len(projects) > _MOST_PROJECTS)
+    return f"{file} of {', '.join(projects[:_MOST_PROJECTS]) or 'each project'}{more}"
 
 
 def snippets(proposals: Iterable[Proposal]) -> list[Snippet]:

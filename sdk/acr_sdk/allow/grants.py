@@ -11,6 +11,30 @@ LOOKING_COMMANDS = (
     *("uname", "whoami", "pgrep", "sleep", "git status", "git ls-files", "git rev-parse", "git merge-base"),
 )
 ADDING_COMMANDS = ("mkdir", "git add")
+# Builds, tests and checks. They run the project's own code, so they get no rule: a sandbox is their answer.
+PROJECT_COMMANDS = (
+    *(
+        "pytest",
+        "unittest",
+        "tox",
+        "nox",
+        "mypy",
+        "pyright",
+        "ruff",
+        "black",
+        "flake8",
+        "pylint",
+        "pre-commit",
+    ),
+    *("jest", "vitest", "mocha", "playwright", "cypress", "tsc", "eslint", "prettier", "biome", "rspec"),
+    *("make", "cmake", "ctest", "ninja", "just", "task", "mise", "rake", "bazel", "gradle", "gradlew", "mvn"),
+    *("gofmt", "golangci-lint", "rubocop", "phpunit", "xcodebuild", "python", "node", "go", "cargo", "npm"),
+    *(
+        f"{program} {job}"
+        for program in ("npm", "pnpm", "yarn", "bun", "deno", "go", "cargo", "dotnet")
+        for job in ("test", "build", "lint", "check", "typecheck", "format", "fmt", "vet", "clippy", "run")
+    ),
+)
 
 # An MCP tool's name is all that is known of it. It must begin with one of these, and hold none of the next.
 _READING_VERBS = ("get", "list", "search", "read", "find", "describe", "view", "show", "lookup", "count")

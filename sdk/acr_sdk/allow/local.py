@@ -14,19 +14,21 @@ def still_needed(proposal: Proposal) -> Proposal | None:
     """As the user's settings spell it, and for the projects that have no such rule. None if all have."""
     syntax = syntax_of(proposal.host)
     assert syntax, "Only a host with a syntax has proposals."
-    known = syntax.known_projects()
+    here: list[Path] = []
     with suppress(OSError):
-        known += [Path.cwd(), *Path.cwd().parents]
-    folders = {name: [one for one in known if one.name == name] for name in proposal.projects}
+        here = [Path.cwd(), *Path.cwd().parents]
+    known = [*syntax.known_projects(), *here]
+    # A shared server is not told the projects' names.
+    folders = {name: [one for one in known if one.name == name] for name in proposal.projects} or {"": here}
     grant = _respelled(syntax, proposal.grant, [one for found in folders.values() for one in found])
 
     def is_decided(project: Path | None) -> bool:
         return any(own.covers(grant) for file in syntax.files(project) for own in syntax.decided(file))
 
     lacking = [name for name, found in folders.items() if not any(map(is_decided, found))]
-    if is_decided(None) or (folders and not lacking) or not (rule := syntax.rule(grant)):
+    if is_decided(None) or not lacking or not (rule := syntax.rule(grant)):
         return None
-    return Proposal(proposal.host, grant, rule, lacking)
+    return Proposal(proposal.host, grant, rule, list(filter(None, lacking)))
 
 
 def fingerprint(host: str, project: Path | None) -> tuple[str, int] | None:

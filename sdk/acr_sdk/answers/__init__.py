@@ -53,6 +53,8 @@ class Report(Figures):
     filters: dict[str, str | None]
     served_from: str
     missing: NotRequired[Missing | None]
+    # In an insufficient answer: the window has sessions, and none of them called a tool.
+    has_only_turns: NotRequired[bool]
 
 
 F = TypeVar("F", bound=Figures)

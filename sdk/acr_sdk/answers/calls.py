@@ -3,7 +3,7 @@
 from typing import NotRequired, TypedDict
 
 from acr_sdk.answers import Figures, Ms, Report, Share, Split, State, Time
-from acr_sdk.answers.friction import OperationSink, TargetTimings
+from acr_sdk.answers.friction import Incident, OperationSink, TargetTimings
 from acr_sdk.answers.network import SystemHealth
 
 
@@ -52,6 +52,9 @@ class Session(TypedDict):
     friction_percentage: float | None
     is_upper_bound: bool
     tokens_used: int | None
+    cost_usd: float | None
+    # Requests to the model that met an API error or a rate limit.
+    failed_request_count: int
     top_sink: TopSink | None
 
 
@@ -75,7 +78,7 @@ class Timeline(Figures):
     call_fields: list[str]
     calls: list[list[str | float | bool | None]]
     turn_fields: list[str]
-    turns: list[list[float | None]]
+    turns: list[list[str | float | None]]
 
 
 class TimelineReport(Report, Timeline):
@@ -164,12 +167,6 @@ class FailureKind(TypedDict):
     error_code: str | None
     count: int
     last_failed_at: Time
-
-
-class Incident(TypedDict):
-    metric: str
-    started_at: str
-    ended_at: str
 
 
 class TargetNetwork(State, Baseline):

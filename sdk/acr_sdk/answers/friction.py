@@ -3,6 +3,7 @@
 from typing import NotRequired, TypedDict
 
 from acr_sdk.answers import Figures, Ms, Report, Share, Split, State, Time
+from acr_sdk.answers.why import Why
 
 
 class ShadowTax(TypedDict):
@@ -95,11 +96,31 @@ class CohortBeside(Beside):
     provider_class: str
 
 
+class Incident(TypedDict):
+    metric: str
+    started_at: str
+    # For one that goes on: the end of the last quarter of an hour that showed it.
+    ended_at: str
+    # ongoing, recovered, or unknown if nobody has called since.
+    status: str
+    # It was seen in the last 24 hours.
+    is_recent: bool
+    text: str
+
+
 class AgainstNetwork(State, Beside):
     summary: str
     verdict: str | None
     verdict_text: str | None
     verdict_metric: str | None
+    latency_verdict: str | None
+    failure_verdict: str | None
+    # What its calls took beyond the network's medians, had each been a median one.
+    excess_ms: Ms
+    # The latest in the window, and the agent's calls in any.
+    incident: Incident | None
+    incident_failure_count: int
+    incident_slow_count: int
     baseline_p95_ms: Ms
     compared_by: str | None
     operations: list[OperationBeside]
@@ -163,6 +184,8 @@ class Retries(TypedDict):
     implicit_retries_are_inferred: bool
     total_retries: float | None
     total_wasted_ms: Ms
+    # Of the failed attempts behind the inferred retries.
+    cost_usd: float | None
     detection_window_seconds: int
     top_retry_targets: list[RetriedTarget]
 
@@ -186,6 +209,7 @@ class Population(TypedDict):
 
 
 class Friction(Figures):
+    why: Why
     summary: FrictionSummary
     time_split: TimeSplit
     waiting_on_you: Waits

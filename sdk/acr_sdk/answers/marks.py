@@ -17,3 +17,24 @@ class Mark(TypedDict):
 class Marks(TypedDict):
     agent_id: str
     marks: list[Mark]
+
+
+class Measure(TypedDict):
+    """For each 100 calls."""
+
+    name: str
+    before: float | None
+    after: float | None
+    before_sessions: int
+    after_sessions: int
+    # The interval of `after` less `before`.
+    low: float | None
+    high: float | None
+    verdict: Literal["lower", "higher", "unclear", "too_few"]
+
+
+class Around(TypedDict):
+    mark: Mark
+    measures: list[Measure]
+    # Other marks in either period, whose changes are mixed in.
+    other_marks: list[Mark]

@@ -3,6 +3,7 @@
 from typing import Any, NotRequired, TypedDict
 
 from acr_sdk.answers import Figures, Ms, Report, Share, Split, Time
+from acr_sdk.answers.marks import Around
 
 
 class Failing(TypedDict):
@@ -13,6 +14,9 @@ class Failing(TypedDict):
     total_duration_on_failures_ms: Ms
     is_upper_bound: bool
     error_codes: dict[str, int]
+    # The failed calls' shares of the messages that made them.
+    cost_usd: float | None
+    last_failed_at: Time
 
 
 class FailingOperation(Failing):
@@ -26,7 +30,6 @@ class FailingTarget(Failing):
     categories: dict[str, int]
     median_duration_when_failed_ms: Ms
     gap_median_when_failed_ms: Ms
-    last_failed_at: Time
     operations: list[FailingOperation]
 
 
@@ -35,6 +38,7 @@ class Failures(Figures):
     total_failures: int
     failure_rate: Share
     hidden_status_count: int
+    cost_usd: float | None
     distinct_failing_targets: int
     failures: list[FailingTarget]
 
@@ -134,10 +138,32 @@ class Trend(Figures):
     summary: TrendSummary
     changes: list[Change]
     per_target: list[ComparedTarget]
+    around: Around | None
 
 
 class TrendReport(Report, Trend):
     split: NotRequired[Split[Trend]]
+
+
+class ProposedRule(TypedDict):
+    host: str
+    file: str
+    text: str
+    # Where it was needed, and for which calls.
+    projects: list[str]
+    target: str
+    operation: str | None
+
+
+class Snippet(TypedDict):
+    host: str
+    host_title: str
+    file: str
+    # If the file is a project's: the projects that need it.
+    projects: list[str]
+    rules: list[str]
+    text: str
+    note: str
 
 
 class Suggestion(TypedDict):
@@ -151,6 +177,9 @@ class Suggestion(TypedDict):
     operation: str | None
     time_saved_ms: Ms
     is_upper_bound: bool
+    cost_saved_usd: float | None
+    host: str | None
+    rule: ProposedRule | None
 
 
 class Unchecked(TypedDict):
@@ -161,7 +190,12 @@ class Unchecked(TypedDict):
 class Advice(Figures):
     advice_count: int
     advice: list[Suggestion]
+    # Of all the advice, however short `limit` makes its list.
+    rules: list[ProposedRule]
+    snippets: list[Snippet]
     not_checked: list[Unchecked]
+    # Added on the user's machine: the calls whose rules their settings have already.
+    already_decided: NotRequired[list[str]]
 
 
 class AdviceReport(Report, Advice):

@@ -64,5 +64,12 @@ def is_own_tool(target: str) -> bool:
     return target == "mcp:acr" or (target.startswith("mcp:plugin_") and target.endswith("_acr"))
 
 
+def call_name(target: str, operation: str | None) -> str:
+    """A shell program stands alone, in backticks; any other operation follows its target."""
+    if target == _SHELL.target and operation and operation != "other":
+        return f"`{operation}`"
+    return f"{target} {operation}" if operation else target
+
+
 def operation_name(name: str | None) -> str | None:
     return shortened(unicodedata.normalize("NFC", "".join(filter(str.isprintable, name or "")))) or None

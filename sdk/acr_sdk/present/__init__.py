@@ -54,6 +54,6 @@ def query_for(name: str, asked: Mapping[str, Any]) -> dict[str, Any]:
     dates, scope = [key for key in ("since", "until") if key in given], default_scope(name)
     if dates and "scope" in given:
         raise ACRError(f"scope and {dates[0]} each set the window. Give one of them.")
-    if scope and given.keys().isdisjoint(("scope", *dates, "session", "window", "window_days")):
+    if scope and given.keys().isdisjoint(("scope", *dates, "session", "around", "window", "window_days")):
         given["scope"] = scope
     return given

@@ -25,7 +25,8 @@ class Presenter:
         if body.get("state") == "insufficient" and body.get("missing"):
             return [*caveats(body)]  # Its action says the same.
         if body.get("state") == "insufficient":
-            return [*caveats(body), Note("insufficient", "Not enough data", body["action"])]
+            title = "No tool calls" if body.get("has_only_turns") else "Not enough data"
+            return [*caveats(body), Note("insufficient", title, body["action"])]
         return [*caveats(body), *self.figures(body)]
 
     def figures(self, body: Body) -> list[Block]:

@@ -61,7 +61,7 @@ def quiet(_: Row) -> Tone:
 
 
 def _status_tone(row: Row) -> Tone:
-    return "bad" if row["status"] in FAILURES else "good" if row["status"] == "success" else "quiet"
+    return "bad" if row.get("status") in FAILURES else "good" if row.get("status") == "success" else "quiet"
 
 
 TARGET = Column("Target", "target", link=to_target)

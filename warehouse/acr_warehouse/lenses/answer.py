@@ -6,11 +6,20 @@ from datetime import date
 import polars as pl
 
 from acr_sdk.contracts import ids
+from acr_sdk.contracts.formatting import counted
 from acr_warehouse.catalog.agents import Agent
 from acr_warehouse.clock import DAY_MS, HOUR_MS, day_start_ms, iso, now_ms
 from acr_warehouse.lenses.compute import compute
 from acr_warehouse.lenses.definition import Body, Lens
-from acr_warehouse.lenses.query import LensQuery, Window, calendar_window, compared_periods, parse_query
+from acr_warehouse.lenses.query import (
+    SPLITS,
+    LensQuery,
+    Window,
+    calendar_window,
+    compared_periods,
+    parse_query,
+)
+from acr_warehouse.lenses.shared.delays import failed_requests
 from acr_warehouse.receipts.current import days_of
 from acr_warehouse.recovery.gaps import missing
 from acr_warehouse.recovery.repair import recovering
@@ -42,7 +51,7 @@ def _answers(
     alike: dict[str, tuple[LensQuery, Window, list[Lens]]] = {}
     for lens in lenses:
         query = lens.prepare(parse_query(parameters, tuple(lens.parameters)))
-        window = _window(warehouse, lens, agent, query, now)
+        window = lens.window(warehouse, agent, query, now) or _window(warehouse, lens, agent, query, now)
         alike.setdefault(repr((query, window, lens.focus)), (query, window, []))[2].append(lens)
     answers = {}
     for query, window, group in alike.values():
@@ -56,8 +65,27 @@ def _answers(
             lost = missing(warehouse, agent.agent_id, *_days_that_matter(lens, query, window))
             if lost and body["state"] == "insufficient":
                 body["action"] = f"{lost['note']} {lost['action']}"
+            elif body["state"] == "insufficient":
+                body |= _only_turns(warehouse, agent, query, window)
             answers[lens.name] = {**_head(agent, query, window, body["archive"]), "missing": lost, **body}
     return answers
+
+
+def _only_turns(warehouse: Warehouse, agent: Agent, query: LensQuery, window: Window) -> Body:
+    """What happened instead, if the window has sessions and none called a tool."""
+    if not query.filters.keys() <= set(SPLITS):
+        return {}
+    filters = {**query.filters, **({"session_id": window.session_id} if window.session_id else {})}
+    selection = Selection(window.start_ms, window.until_ms, filters, query.include_env)
+    columns = {"session_id", "call_count", "turn_kind", "operation", "error_code", "delay_count"}
+    found = read_facts(warehouse, [agent], [SESSIONS.name, "daily_delays"], selection, columns)
+    sessions = found[SESSIONS.name]
+    if sessions.is_empty() or sessions["call_count"].sum():
+        return {}
+    who = "This session" if window.session_id else counted(sessions["session_id"].n_unique(), "session")
+    failed = failed_requests(found["daily_delays"].iter_rows(named=True))
+    action = f"{who} called no tool{failed and f', with {failed}'}. See the lenses `friction` and `cost`."
+    return {"action": action, "has_only_turns": True}
 
 
 def _days_that_matter(lens: Lens, query: LensQuery, window: Window) -> tuple[date, date]:
@@ -82,9 +110,10 @@ def _window(warehouse: Warehouse, lens: Lens, agent: Agent, query: LensQuery, no
         session_id = ids.session_id(query.session)
     else:
         asked = Selection(filters=query.filters, include_env=query.include_env, includes_archive=False)
-        calls = (sessions(asked) if query.filters else rows.filter(asked.test())).filter(
-            pl.col("call_count") > 0
-        )
+        calls = sessions(asked) if query.filters else rows.filter(asked.test())
+        # Turns pass a filter that only calls can have, and so cannot choose the session.
+        is_by_turns = pl.col("session_id").is_not_null() & (query.filters.keys() <= set(SPLITS))
+        calls = calls.filter((pl.col("call_count") > 0) | is_by_turns)
         latest = calls.top_k(1, by=["last_ms", "session_id"])["session_id"]
         if latest.is_empty() or latest[0] is None:
             return Window("session", now, query.zone, now - HOUR_MS)

@@ -129,7 +129,7 @@ def answers(
         for lens in lenses:
             archive, left_out = _archive(lens, frames, key, window)
             rows = {name: results[name][key] for name in lens.queries}
-            evidence = Evidence(agent, query, window, rows, snapshots[key], left_out)
+            evidence = Evidence(warehouse, agent, query, window, rows, snapshots[key], left_out)
             bodies[lens.name] = {**lens.assemble(evidence), "archive": archive}
         yield bodies
 

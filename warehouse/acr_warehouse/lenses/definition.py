@@ -22,6 +22,8 @@ R = TypeVar("R", bound=Mapping[str, Any])
 class Evidence:
     """All that a lens may know when it words its answer for one agent."""
 
+    # For the network's tables, where a lens needs them before it ranks.
+    warehouse: Warehouse
     agent: Agent
     query: LensQuery
     window: Window
@@ -57,6 +59,8 @@ class Lens:
     parameters: Mapping[str, str] = field(default_factory=dict)
     # Rewrites a request, for parameters that are a filter or another way to give the window.
     prepare: Callable[[LensQuery], LensQuery] = lambda query: query
+    # The window that a parameter of its own gives, if one does.
+    window: Callable[[Warehouse, Agent, LensQuery, int], Window | None] = lambda *_: None
     # Further values for its SQL.
     values: Callable[[LensQuery, Window], dict[str, Any]] = lambda query, window: {}
     # Moments that its SQL compares `from_ms` with. A day that one runs through is read from its calls.

@@ -49,6 +49,8 @@ class Window:
     start_ms: int | None = None
     end_ms: int | None = None
     session_id: str | None = None
+    # Where the period before starts, if it is not as long as this one.
+    previous_ms: int | None = None
 
     @property
     def until_ms(self) -> int | None:
@@ -164,6 +166,8 @@ def compared_periods(window: Window) -> tuple[int, int]:
     start, end = window.start_ms, window.end_ms or floor_hour(window.now_ms)
     if start is None:
         return end - 14 * DAY_MS, end - 7 * DAY_MS
+    if window.previous_ms is not None:
+        return window.previous_ms, start
     if window.scope in ("day", "yesterday"):
         return midnight_ms(to_datetime(start).astimezone(window.zone).date() - ONE_DAY, window.zone), start
     return start - max(end - start, 0 if window.end_ms else HOUR_MS), start

@@ -22,8 +22,9 @@ from acr_sdk.present import SORTED_ROWS, WHOLE_ANSWER, default_scope, presenter_
 # Each is the route's parameter of that name, and the server checks it.
 _OPTIONS = {
     "scope": f"{', '.join(SCOPES)} (default: the lens's own)",
-    "since": "start: a date or an ISO time",
+    "since": "start: a date, an ISO time, or a while ago, such as 7d or 2h",
     "until": "end; a date includes that whole day",
+    "around": "for trend: compare before a mark (`acr mark`) with after it",
     "tz": "IANA time zone (default: this machine's)",
     "limit": "the most rows in each list",
     "session": "a session's id, or the start of one",

@@ -5,6 +5,7 @@ from dataclasses import replace
 from acr_sdk.answers.trouble import Failing, FailuresReport
 from acr_sdk.present import words
 from acr_sdk.present.blocks import Block, Figure, Headline
+from acr_sdk.present.money import priced
 from acr_sdk.present.tables import Column, Row, Table
 
 TITLE = "Failures"
@@ -15,6 +16,7 @@ _COLUMNS = [
     words.CALLS_LINKED,
     replace(words.FAILURE_RATE, kind="share"),
     Column("Time lost", "wall_ms", "duration", bound="is_upper_bound"),
+    Column("Cost", "cost_usd", "money"),
     Column("Commonest codes", "error_codes"),
     Column("Last failed", "last_failed_at", "time", is_minor=True),
 ]
@@ -27,6 +29,8 @@ def present(body: FailuresReport) -> list[Block]:
         words.tool_calls(body["total_interactions"]),
         words.count("Failing targets", failing, "distinct_failing_targets"),
     ]
+    if body["cost_usd"] is not None:
+        figures.append(priced("Their cost", body["cost_usd"], "cost_usd", "the messages that made them"))
     rows = [
         {**_row(target), "operations": list(map(_row, target["operations"]))} for target in body["failures"]
     ]

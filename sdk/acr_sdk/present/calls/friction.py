@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from acr_sdk.answers.friction import FrictionReport, Sink
-from acr_sdk.contracts.formatting import counted, duration, number, of_active_time, percent, waits
-from acr_sdk.present import words
+from acr_sdk.contracts.formatting import counted, duration, money, number, of_active_time, percent, waits
+from acr_sdk.present import why, words
 from acr_sdk.present.blocks import Block, Chart, Facts, Figure, Headline
 from acr_sdk.present.tables import Column, Row, Table, Tone
 
@@ -27,7 +27,9 @@ _SUBAGENTS = [
 
 def present(body: FrictionReport) -> list[Block]:
     summary, reasons = body["summary"], body["not_available"]
-    blocks: list[Block] = [_headline(body), _time_split(body)]
+    blocks: list[Block] = [*why.tables(body), _headline(body), _time_split(body)]
+    if not summary["total_interactions"]:
+        return blocks
     blocks.append(sinks(body["top_targets"], summary["target_count"]))
     if body["delegation"]:
         note = "A subagent's own calls are already among the sinks."
@@ -145,8 +147,12 @@ def _network(targets: list[Sink]) -> Iterator[Figure]:
     """Without a verdict, a difference rests on too few calls to be worth acting on."""
     shared = {row["target_system_id"]: network for row in targets if (network := row.get("network"))}
     for target, network in shared.items():
+        incident, parts = network["incident"], []
         if network["verdict"] not in (None, "consistent"):
-            yield Figure(target, f"{network['summary']}: {network['verdict_text']}")
+            parts.append(f"{network['summary']}: {network['verdict_text']}")
+        if incident and (incident["is_recent"] or network["verdict"] == "network_wide"):
+            parts.append(f"It {incident['text']}")
+        yield from [Figure(target, ". ".join(parts))] if parts else []
     if alone := [target for target, network in shared.items() if network["state"] != "real"]:
         yield Figure("You are the baseline", f"on {', '.join(alone)}", key="baseline")
 
@@ -167,7 +173,8 @@ def _costs(body: FrictionReport) -> Iterator[Figure]:
         counts = " and ".join(f"{n:,} {kind}" for kind, n in kinds.items() if n)
         cost = retries["total_wasted_ms"]
         data = {"retries": {**kinds, "cost_ms": cost}}
-        yield Figure("Retries", f"{counts}, costing {duration(cost, is_bound)}", data=data)
+        price = f" and {money(retries['cost_usd'])}" if retries["cost_usd"] else ""
+        yield Figure("Retries", f"{counts}, costing {duration(cost, is_bound)}{price}", data=data)
     if summary["queue_wait_ms"] is not None:
         yield Figure("Queue wait", summary["queue_wait_ms"], kind="duration", key="queue_wait_ms")
     if chains:

@@ -29,6 +29,8 @@ _COLUMNS = [
     Column("Of active time", "share_on_tools", "percent", _TOO_SHORT, "is_upper_bound", is_minor=True),
     Column("On you", "waiting_on_you_ms", "duration", words.NO_TIMING),
     Column("Away", "away_ms", "duration", is_minor=True),
+    Column("Cost", "cost_usd", "money"),
+    Column("API errors", "failed_request_count", "number"),
     Column("Top sink", "top_sink", is_minor=True),
     Column("Session", "session_id", tone=words.quiet, is_to_copy=True),
 ]
@@ -49,4 +51,5 @@ def _row(session: Session) -> Row:
     name = sink and sink["target"].removeprefix("platform:")
     if sink and sink["target"] == "platform:bash" and sink["operation"] not in (None, "other"):
         name = sink["operation"]
-    return {**session, "top_sink": name, "share_on_tools": share, "away_ms": session["away_ms"] or None}
+    rare = {key: session.get(key) or None for key in ("away_ms", "failed_request_count")}
+    return {**session, **rare, "top_sink": name, "share_on_tools": share}

@@ -9,6 +9,7 @@ from acr_sdk.answers.friction import TargetTimings
 from acr_sdk.contracts.formatting import counted, duration
 from acr_sdk.present import words
 from acr_sdk.present.blocks import Block, Chart, Figure, Headline, Note
+from acr_sdk.present.check import check
 from acr_sdk.present.tables import Column, Ranked, Row, Table
 
 TITLE = "Target"
@@ -40,9 +41,9 @@ def present(body: TargetReport) -> list[Block]:
     if network and operation:
         peers = next((row for row in network["operations"] if row["operation"] == operation), None)
     blocks: list[Block] = []
-    if not operation and (compared := summary.get("network")) and compared["verdict_text"]:
-        text = f"{compared['summary'][0].upper()}{compared['summary'][1:]}."
-        blocks.append(Note("info", compared["verdict_text"].capitalize(), text))
+    compared = summary.get("network")
+    if not operation and compared and (verdict := compared["verdict_text"]):
+        blocks.append(Note("info", verdict.capitalize(), check(body).text))
     blocks += [_headline(summary), _distribution(body["distribution"], peers), _network(body, summary, peers)]
     blocks += [_latency_by_day(days), words.calls_by_day(days)]
     if body["operations"] and not operation:

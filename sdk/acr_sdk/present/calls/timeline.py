@@ -1,4 +1,4 @@
-"""A session, call by call."""
+"""A session, call by call and turn by turn."""
 
 from datetime import UTC, datetime, timedelta
 from typing import Any
@@ -7,15 +7,18 @@ from acr_sdk.answers.calls import TimelineReport
 from acr_sdk.present import words
 from acr_sdk.present.blocks import Block, Chart, Figure, Headline
 from acr_sdk.present.tables import Column, Row, Table
+from acr_sdk.present.why import WAITED_FOR
 
 TITLE = "Timeline"
 _COLUMNS = [
     Column("Started", "started_at", "clock"),
     Column("Thread", "thread", is_minor=True),
-    Column("Target", "target"),
+    Column("Target or turn", "target"),
     words.OPERATION,
     words.STATUS,
-    Column("Tool time", "tool_ms", "duration", "It was not a tool's time, or had no end.", "is_upper_bound"),
+    Column("Tool time", "tool_ms", "duration", bound="is_upper_bound"),
+    Column("Turn time", "turn_ms", "duration"),
+    Column("Tokens", "tokens_used", "tokens", is_minor=True),
     Column("On you", "on_you_ms", "duration"),
     Column("Away", "away_ms", "duration", is_minor=True),
     words.CODE,
@@ -25,22 +28,23 @@ _COLUMNS = [
 def present(body: TimelineReport) -> list[Block]:
     origin = body["started_at_ms"] or 0
     calls = [_call(dict(zip(body["call_fields"], call, strict=True)), origin) for call in body["calls"]]
-    turns = [dict(zip(body["turn_fields"], turn, strict=True)) for turn in body["turns"]]
+    turns = [_placed(dict(zip(body["turn_fields"], turn, strict=True)), origin) for turn in body["turns"]]
+    rows = sorted([*map(_turn, turns), *calls], key=lambda row: row["offset_ms"])
     figures = [
         words.tool_calls(body["call_count"]),
         Figure("Length", body["span_ms"], kind="duration", key="span_ms"),
-        words.count("Model turns", len(turns), "turn_count"),
+        words.count("Model turns", sum(turn["kind"] == "model" for turn in turns), "turn_count"),
         words.count("Subagents", len(body["subagents"]), "subagent_count"),
     ]
     note = words.gap_note(any(call["is_upper_bound"] for call in calls))
     table = Table(
         "calls",
         _COLUMNS,
-        calls,
+        rows,
         shown=100,
         title=TITLE,
         note=note,
-        total=body["call_count"],
+        total=body["call_count"] + len(turns),
         also=["receipt_id"],
     )
     return [Headline(figures), Chart(table, "timeline", {"tool_ms": "tools"}, points=[*calls, *turns])]
@@ -50,12 +54,22 @@ def thread_name(lane: int) -> str:
     return {-1: "Model", 0: "Main thread"}.get(lane) or f"Subagent {lane}"
 
 
-def _call(call: dict[str, Any], origin: int) -> Row:
-    started = datetime.fromtimestamp(0, UTC) + timedelta(milliseconds=origin + call["offset_ms"])
-    return call | {
+def _placed(span: dict[str, Any], origin: int) -> dict[str, Any]:
+    started = datetime.fromtimestamp(0, UTC) + timedelta(milliseconds=origin + span["offset_ms"])
+    return span | {
         "started_at": started.isoformat(timespec="milliseconds").replace("+00:00", "Z"),
-        "started_at_ms": origin + call["offset_ms"],
-        "thread": thread_name(call["lane"]),
+        "started_at_ms": origin + span["offset_ms"],
+        "thread": thread_name(span["lane"]),
+    }
+
+
+def _turn(turn: dict[str, Any]) -> Row:
+    operation = (turn["operation"] or "").replace("_", " ") or None
+    return turn | {"target": WAITED_FOR[turn["kind"]], "operation": operation, "turn_ms": turn["span_ms"]}
+
+
+def _call(call: dict[str, Any], origin: int) -> Row:
+    return _placed(call, origin) | {
         "is_upper_bound": call["tool_ms"] is not None and not call["is_measured"],
         "on_you_ms": call["human_ms"] or None,
         "away_ms": call["away_ms"] or None,

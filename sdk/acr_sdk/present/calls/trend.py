@@ -2,7 +2,7 @@
 
 from acr_sdk.answers.trouble import Change, Compared, TrendReport
 from acr_sdk.contracts.formatting import counted, duration, percent
-from acr_sdk.present import words
+from acr_sdk.present import around, words
 from acr_sdk.present.blocks import Block, Headline
 from acr_sdk.present.tables import Column, Row, Table, Tone
 
@@ -77,9 +77,15 @@ def present(body: TrendReport) -> list[Block]:
         }
         for target in body["per_target"]
     ]
-    note = "Only a labelled change is beyond chance." if body["changes"] else ""
+    began = words.when(body["current_period"]["start"], body)
+    note = f"Now is from {began}, and before from {since}."
+    note += " Only a labelled change is beyond chance." * bool(body["changes"])
     empty, title = "No target has 5 calls in this period.", "Now against before"
-    return [Headline(figures), changes, Table("trend", _TARGETS, rows, empty, title=title, note=note)]
+    marked = body["around"]
+    return [
+        *([around.table(marked, words.when(marked["mark"]["at"], body))] if marked else []),
+        *(Headline(figures), changes, Table("trend", _TARGETS, rows, empty, title=title, note=note)),
+    ]
 
 
 def _row(compared: Compared, changes: list[Change]) -> Row:

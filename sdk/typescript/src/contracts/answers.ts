@@ -29,6 +29,7 @@ export interface ActivityReport {
   as_of: string;
   days: Day[];
   filters: Record<string, string | null>;
+  has_only_turns?: boolean;
   missing?: Missing | null;
   name: string;
   period_end: string;
@@ -47,8 +48,11 @@ export interface Advice {
   action?: string | null;
   advice: Suggestion[];
   advice_count: number;
+  already_decided?: string[];
   archive?: Archive | null;
   not_checked: Unchecked[];
+  rules: ProposedRule[];
+  snippets: Snippet[];
   state: 'insufficient' | 'real';
   value?: string | null;
 }
@@ -58,17 +62,21 @@ export interface AdviceReport {
   advice: Suggestion[];
   advice_count: number;
   agent_id: string;
+  already_decided?: string[];
   archive?: Archive | null;
   as_of: string;
   filters: Record<string, string | null>;
+  has_only_turns?: boolean;
   missing?: Missing | null;
   name: string;
   not_checked: Unchecked[];
   period_end: string;
   period_start: string | null;
+  rules: ProposedRule[];
   scope: string;
   served_from: string;
   session_id: string | null;
+  snippets: Snippet[];
   split?: AdviceSplit;
   state: 'insufficient' | 'real';
   timezone: string;
@@ -82,8 +90,14 @@ export interface AgainstNetwork {
   baseline_p95_ms: number | null;
   cohort: CohortBeside | null;
   compared_by: string | null;
+  excess_ms: number | null;
   failure_rate: number | null;
+  failure_verdict: string | null;
+  incident: Incident | null;
+  incident_failure_count: number;
+  incident_slow_count: number;
   latency_ratio: number | null;
+  latency_verdict: string | null;
   operations: OperationBeside[];
   state: 'insufficient' | 'real';
   summary: string;
@@ -116,6 +130,12 @@ export interface Archive {
   is_included: boolean;
   last_day: string;
   note: string;
+}
+
+export interface Around {
+  mark: Mark;
+  measures: Measure[];
+  other_marks: Mark[];
 }
 
 /** Has the one label that its list is named after. */
@@ -213,6 +233,19 @@ export interface CarriedTarget {
   share_of_cost: number | null;
   share_of_input: number | null;
   target: string;
+}
+
+export interface Cause {
+  cost_usd: number | null;
+  count: number | null;
+  detail: string;
+  is_upper_bound: boolean;
+  kind: string;
+  operation: string | null;
+  share: number | null;
+  target: string | null;
+  time_ms: number | null;
+  title: string;
 }
 
 export interface ChainCounts {
@@ -346,6 +379,7 @@ export interface CompensationReport {
   archive?: Archive | null;
   as_of: string;
   filters: Record<string, string | null>;
+  has_only_turns?: boolean;
   missing?: Missing | null;
   name: string;
   patterns: RepeatedChain[];
@@ -399,6 +433,7 @@ export interface CompositionDiffReport {
   declared_source: string | null;
   declared_updated_at: string | null;
   filters: Record<string, string | null>;
+  has_only_turns?: boolean;
   missing?: Missing | null;
   name: string;
   period_end: string;
@@ -451,6 +486,7 @@ export interface ContextReport {
   expiry_cost_usd: number | null;
   expiry_count: number;
   filters: Record<string, string | null>;
+  has_only_turns?: boolean;
   median_start_tokens: number | null;
   missing?: Missing | null;
   name: string;
@@ -503,6 +539,7 @@ export interface CorridorsReport {
   candidate_count: number;
   filter_applied: Record<string, number>;
   filters: Record<string, string | null>;
+  has_only_turns?: boolean;
   match_count: number;
   matches: Corridor[];
   missing?: Missing | null;
@@ -563,6 +600,7 @@ export interface CostReport {
   cache_saved_usd: number | null;
   failed_calls_usd: number | null;
   filters: Record<string, string | null>;
+  has_only_turns?: boolean;
   missing?: Missing | null;
   name: string;
   note: string;
@@ -602,6 +640,7 @@ export interface CoverageReport {
   by_host: HostCoverage[];
   filters: Record<string, string | null>;
   gap_count: number;
+  has_only_turns?: boolean;
   missing?: Missing | null;
   name: string;
   period_end: string;
@@ -734,10 +773,12 @@ export interface Escalation {
 }
 
 export interface FailingOperation {
+  cost_usd: number | null;
   error_codes: Record<string, number>;
   failure_rate: number | null;
   interaction_count: number;
   is_upper_bound: boolean;
+  last_failed_at: string | null;
   operation: string;
   total_count: number;
   total_duration_on_failures_ms: number | null;
@@ -746,6 +787,7 @@ export interface FailingOperation {
 
 export interface FailingTarget {
   categories: Record<string, number>;
+  cost_usd: number | null;
   error_codes: Record<string, number>;
   failure_rate: number | null;
   gap_median_when_failed_ms: number | null;
@@ -773,6 +815,7 @@ export interface FailureKind {
 export interface Failures {
   action?: string | null;
   archive?: Archive | null;
+  cost_usd: number | null;
   distinct_failing_targets: number;
   failure_rate: number | null;
   failures: FailingTarget[];
@@ -788,10 +831,12 @@ export interface FailuresReport {
   agent_id: string;
   archive?: Archive | null;
   as_of: string;
+  cost_usd: number | null;
   distinct_failing_targets: number;
   failure_rate: number | null;
   failures: FailingTarget[];
   filters: Record<string, string | null>;
+  has_only_turns?: boolean;
   hidden_status_count: number;
   missing?: Missing | null;
   name: string;
@@ -976,6 +1021,7 @@ export interface Friction {
   top_targets: Sink[];
   value?: string | null;
   waiting_on_you: Waits;
+  why: Why;
 }
 
 export interface FrictionReport {
@@ -993,6 +1039,7 @@ export interface FrictionReport {
   chain_analysis: Chains | null;
   delegation: Delegation[];
   filters: Record<string, string | null>;
+  has_only_turns?: boolean;
   missing?: Missing | null;
   name: string;
   not_available: Record<string, string>;
@@ -1011,6 +1058,7 @@ export interface FrictionReport {
   top_targets: Sink[];
   value?: string | null;
   waiting_on_you: Waits;
+  why: Why;
 }
 
 export interface FrictionSummary {
@@ -1076,8 +1124,11 @@ export interface HostCoverage {
 
 export interface Incident {
   ended_at: string;
+  is_recent: boolean;
   metric: string;
   started_at: string;
+  status: string;
+  text: string;
 }
 
 export interface IssuedToken {
@@ -1178,6 +1229,7 @@ export interface LogReport {
   as_of: string;
   baseline?: OperationBaseline | null;
   filters: Record<string, string | null>;
+  has_only_turns?: boolean;
   limit: number;
   match_count: number;
   missing?: Missing | null;
@@ -1232,6 +1284,17 @@ export interface LoggedCall {
   response_timestamp_ms?: string | null;
 }
 
+export interface LongWait {
+  away_ms: number | null;
+  duration_ms: number | null;
+  error_code: string | null;
+  is_upper_bound: boolean;
+  kind: string;
+  operation: string | null;
+  started_at: string | null;
+  target: string | null;
+}
+
 export interface Mark {
   at: string | null;
   at_ms: number;
@@ -1243,6 +1306,18 @@ export interface Mark {
 export interface Marks {
   agent_id: string;
   marks: Mark[];
+}
+
+/** For each 100 calls. */
+export interface Measure {
+  after: number | null;
+  after_sessions: number;
+  before: number | null;
+  before_sessions: number;
+  high: number | null;
+  low: number | null;
+  name: string;
+  verdict: 'higher' | 'lower' | 'too_few' | 'unclear';
 }
 
 export interface Member {
@@ -1463,6 +1538,7 @@ export interface PreferenceReport {
   as_of: string;
   built_in_targets: string[];
   filters: Record<string, string | null>;
+  has_only_turns?: boolean;
   missing?: Missing | null;
   name: string;
   period_end: string;
@@ -1523,6 +1599,7 @@ export interface ProfileReport {
   composition_summary: Record<string, number>;
   counts: ProfileCounts;
   filters: Record<string, string | null>;
+  has_only_turns?: boolean;
   last_active_at: string | null;
   missing?: Missing | null;
   name: string;
@@ -1550,6 +1627,15 @@ export interface ProjectCost {
   project: string | null;
   request_count: number;
   unpriced_tokens: number;
+}
+
+export interface ProposedRule {
+  file: string;
+  host: string;
+  operation: string | null;
+  projects: string[];
+  target: string;
+  text: string;
 }
 
 export interface ProviderSignals {
@@ -1600,6 +1686,7 @@ export interface RetriedTarget {
 }
 
 export interface Retries {
+  cost_usd: number | null;
   detection_window_seconds: number;
   explicit_retries: number | null;
   implicit_retries: number | null;
@@ -1643,7 +1730,9 @@ export interface ServedLens {
 export interface Session {
   active_ms: number | null;
   away_ms: number | null;
+  cost_usd: number | null;
   ended_at: string | null;
+  failed_request_count: number;
   failure_count: number;
   friction_percentage: number | null;
   host: string | null;
@@ -1700,6 +1789,7 @@ export interface SessionsReport {
   archive?: Archive | null;
   as_of: string;
   filters: Record<string, string | null>;
+  has_only_turns?: boolean;
   missing?: Missing | null;
   name: string;
   period_end: string;
@@ -1901,6 +1991,16 @@ export interface Snapshots {
   snapshots: Snapshot[];
 }
 
+export interface Snippet {
+  file: string;
+  host: string;
+  host_title: string;
+  note: string;
+  projects: string[];
+  rules: string[];
+  text: string;
+}
+
 /** `input_tokens` are the uncached ones. `cost_usd` leaves out `unpriced_tokens`. */
 export interface Spent {
   cache_hit_rate: number | null;
@@ -2070,11 +2170,14 @@ export interface Success {
 
 export interface Suggestion {
   action: string;
+  cost_saved_usd: number | null;
   evidence: string;
   figures: Record<string, any>;
+  host: string | null;
   is_upper_bound: boolean;
   kind: string;
   operation: string | null;
+  rule: ProposedRule | null;
   target: string | null;
   time_saved_ms: number | null;
   title: string;
@@ -2148,6 +2251,7 @@ export interface TargetReport {
   distribution: Step[];
   failures: FailureKind[];
   filters: Record<string, string | null>;
+  has_only_turns?: boolean;
   missing?: Missing | null;
   name: string;
   network?: TargetNetwork | null;
@@ -2227,7 +2331,7 @@ export interface Timeline {
   state: 'insufficient' | 'real';
   subagents: string[];
   turn_fields: string[];
-  turns: ((number | null)[])[];
+  turns: ((string | number | null)[])[];
   value?: string | null;
 }
 
@@ -2240,6 +2344,7 @@ export interface TimelineReport {
   call_fields: string[];
   calls: ((string | number | boolean | null)[])[];
   filters: Record<string, string | null>;
+  has_only_turns?: boolean;
   is_truncated: boolean;
   missing?: Missing | null;
   name: string;
@@ -2255,7 +2360,7 @@ export interface TimelineReport {
   subagents: string[];
   timezone: string;
   turn_fields: string[];
-  turns: ((number | null)[])[];
+  turns: ((string | number | null)[])[];
   value?: string | null;
 }
 
@@ -2269,6 +2374,7 @@ export interface TopSink {
 export interface Trend {
   action?: string | null;
   archive?: Archive | null;
+  around: Around | null;
   changes: Change[];
   comparison_period: Period;
   current_period: Period;
@@ -2283,11 +2389,13 @@ export interface TrendReport {
   action?: string | null;
   agent_id: string;
   archive?: Archive | null;
+  around: Around | null;
   as_of: string;
   changes: Change[];
   comparison_period: Period;
   current_period: Period;
   filters: Record<string, string | null>;
+  has_only_turns?: boolean;
   inclusion_rules: Record<string, string | boolean>;
   missing?: Missing | null;
   name: string;
@@ -2361,6 +2469,13 @@ export interface Webhook {
   failure: string | null;
   host: string;
   last_posted_at: string | null;
+}
+
+export interface Why {
+  by_cost: Cause[];
+  by_time: Cause[];
+  cost_usd: number | null;
+  longest_waits: LongWait[];
 }
 
 export interface Worsened {

@@ -1,13 +1,16 @@
--- Grain: one row for each agent, target and operation that waited for an approval.
+-- Grain: one row for each agent, host, target and operation that waited for an approval.
 -- One prompt that holds up a batch is one prompt, and a wait that passed in other work is none: each call
 -- counts by the part of its wait that it owns.
 select
-    agent_id, target_system_id, operation,
-    round(round(sum(prompts), 6))::bigint as prompt_count,
+    agent_id, host, target_system_id, operation,
+    sum(call_count)::bigint as call_count,
+    sum(if(status = 'refused', call_count, 0))::bigint as refused_count,
+    sum(prompts) as prompts,
     coalesce(sum(probable_approval_ms) > 0, false) as is_probable,
     sum(prompt_ms) as waited_ms,
-    list_aggregate(flatten(list(prompt_durations)), 'quantile_disc', 0.5) as median_ms,
-    list_max(flatten(list(prompt_durations))) as longest_ms
+    flatten(list(prompt_durations)) as durations,
+    list(distinct project) filter (prompts is not null and project is not null) as projects
 from daily_summaries
-where prompts is not null
-group by agent_id, target_system_id, operation
+group by all
+having sum(prompts) is not null
+order by waited_ms desc, host, target_system_id, operation

@@ -2,7 +2,7 @@
 
 from acr_sdk.contracts.formatting import counted
 from acr_warehouse.clock import DAY_MS, floor_hour, iso
-from acr_warehouse.lenses.advice.item import Findings, Item, NotChecked, some_of
+from acr_warehouse.lenses.advice.item import Findings, Item, NotChecked, Seen, some_of
 from acr_warehouse.lenses.definition import Evidence
 from acr_warehouse.lenses.shared.declarations import (
     LEAST_CALLS,
@@ -10,18 +10,26 @@ from acr_warehouse.lenses.shared.declarations import (
     NO_COMPOSITION,
     Chances,
     Declarations,
+    Declared,
+    host_of,
 )
-from acr_warehouse.lenses.shared.totals import Totals
 
 _ACTIONS = {
     "mcp": "Remove or disable it: an idle server still starts with each session and can take up context.",
     "skill": "Remove it to free context, unless you run it as a slash command, which ACR cannot see.",
 }
+_TO_DISABLE = {
+    "claude-code": "In Claude Code, open /mcp, choose {} and Disable.",
+    "codex": 'In ~/.codex/config.toml, put `enabled = false` under `[mcp_servers."{}"]`.',
+    "gemini-cli": "In ~/.gemini/settings.json, take {} out of `mcpServers`.",
+    "cursor": "In ~/.cursor/mcp.json, take {} out of `mcpServers`.",
+}
 # More unused skills than this are one piece of advice, so that they do not bury the rest.
 _MOST_SINGLE_SKILLS = 3
 
 
-def unused_components(evidence: Evidence, totals: Totals) -> Findings:
+def unused_components(seen: Seen) -> Findings:
+    evidence = seen.evidence
     called = {row["target_system_id"] for row in evidence.rows["advice_targets"]}
     declarations = Declarations(evidence.compositions, called)
     if not declarations.current:
@@ -44,18 +52,26 @@ def unused_components(evidence: Evidence, totals: Totals) -> Findings:
     skills = [target for target in unused if target.startswith("skill:")]
     together = skills if len(skills) > _MOST_SINGLE_SKILLS else []
     for targets in filter(None, [*([target] for target in unused if target not in together), together]):
-        yield _item(evidence, targets, min(uncalled[target] for target in targets))
+        yield _item(
+            evidence, declarations.by_target[targets[0]], targets, min(uncalled[one] for one in targets)
+        )
 
 
-def _item(evidence: Evidence, targets: list[str], chances: Chances) -> Item:
+def _item(evidence: Evidence, first: Declared, targets: list[str], chances: Chances) -> Item:
     is_single = len(targets) == 1
     seen = f"None of {counted(chances.call_count, 'call')} on {counted(chances.day_count, 'day')} went to"
     is_new = chances.first_declared_ms > floor_hour(evidence.window.now_ms) - LEAST_DAYS * DAY_MS
     caveat = " ACR only just learnt of it: ignore this if it is new, or meant for one project." * is_new
+    kind, hosts = targets[0].partition(":")[0], sorted(filter(None, set(map(host_of, first.snapshots))))
+    ways = [
+        _TO_DISABLE[host].format(first.component.id)
+        for host in hosts
+        if kind == "mcp" and host in _TO_DISABLE
+    ]
     return Item(
         title=f"{targets[0]} is never used" if is_single else f"{len(targets):,} skills are never used",
         evidence=f"{seen} {'it' if is_single else some_of(targets, 5)}.{caveat}",
-        action=_ACTIONS[targets[0].partition(":")[0]],
+        action=" ".join([_ACTIONS[kind], *ways]),
         figures={
             "targets": targets,
             "call_count": chances.call_count,
@@ -63,4 +79,5 @@ def _item(evidence: Evidence, targets: list[str], chances: Chances) -> Item:
             "first_declared_at": iso(chances.first_declared_ms),
         },
         target=targets[0] if is_single else None,
+        host=hosts[0] if len(hosts) == 1 else None,
     )

@@ -53,7 +53,7 @@ def time_split(calls: Row, time: Row) -> TimeSplit:
     """The parts add up to the whole: what cannot be seen is null, and lies in `unattributed`."""
     whole = time.get("total_ms")
     tools = time["tools_ms"] if calls["tool_ms"] is not None else None
-    model = time["model_ms"] if time.get("turn_count") else None
+    model = time["model_ms"] if time.get("turn_count") or time.get("model_ms") else None
     waiting = time["waiting_on_you_ms"] if calls["human_ms"] is not None else None
     rest = None if whole is None else max(0, whole - sum(part or 0 for part in (tools, model, waiting)))
     return {

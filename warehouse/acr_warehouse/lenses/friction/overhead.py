@@ -2,6 +2,7 @@
 
 from acr_sdk.answers.friction import Chains, RetriedTarget, Retries, ShadowTax
 from acr_warehouse.lenses.definition import count, grouped, ms, ranked, ratio, total
+from acr_warehouse.lenses.shared.money import total_usd
 from acr_warehouse.lenses.shared.totals import Totals
 from acr_warehouse.receipts.sequels import RETRY_WINDOW_MS
 from acr_warehouse.storage.engine import Row
@@ -23,7 +24,7 @@ def shadow_tax(calls: Row) -> ShadowTax:
     }
 
 
-def retries(totals: Totals) -> Retries:
+def retries(totals: Totals, failure_costs: list[Row]) -> Retries:
     inferred = [
         {**row, "retry_count": row["retried_count"], "wasted_ms": row["retried_ms"]}
         for row in totals.targets.values()
@@ -50,6 +51,7 @@ def retries(totals: Totals) -> Retries:
         "implicit_retries_are_inferred": True,
         "total_retries": total([totals.whole["retry_count"], guessed]),
         "total_wasted_ms": total(target["wasted_ms"] for target in targets),
+        "cost_usd": total_usd(failure_costs, "retried_usd"),
         "detection_window_seconds": RETRY_WINDOW_MS // 1000,
         "top_retry_targets": ranked(targets, by="wasted_ms", name="target_system_id")[:_LISTED],
     }

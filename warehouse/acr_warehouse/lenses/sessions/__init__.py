@@ -3,6 +3,7 @@
 from acr_sdk.answers.calls import Session, Sessions, TopSink
 from acr_warehouse.clock import iso
 from acr_warehouse.lenses.definition import Evidence, Lens, lacking, ms, no_calls
+from acr_warehouse.lenses.shared.money import usd
 from acr_warehouse.lenses.shared.totals import waiting_percentage
 from acr_warehouse.storage.engine import Row
 
@@ -44,6 +45,8 @@ def _session(row: Row) -> Session:
         "friction_percentage": waiting_percentage(tools_ms, row["active_ms"]),
         "is_upper_bound": row["is_upper_bound"],
         "tokens_used": row["tokens_used"],
+        "cost_usd": usd(row["cost_usd"]),
+        "failed_request_count": row["failed_request_count"],
         "top_sink": sink,
     }
 

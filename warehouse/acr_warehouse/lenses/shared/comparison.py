@@ -1,14 +1,17 @@
-"""Adds the network's figures to a lens's answer. Each public function is a `Lens.enrich`."""
+"""Adds the network's figures to a lens's answer."""
 
+from acr_sdk.answers.friction import AgainstNetwork
 from acr_sdk.contracts.formatting import percent
 from acr_sdk.contracts.vocabulary import COMPLETED
 from acr_warehouse.catalog.agents import Agent
 from acr_warehouse.clock import iso
-from acr_warehouse.lenses.definition import Body, insufficient, ms, ratio
+from acr_warehouse.lenses.definition import Body, Evidence, count, insufficient, ms, ratio
 from acr_warehouse.lenses.query import Window
+from acr_warehouse.lenses.shared.incidents import incidents_of
+from acr_warehouse.lenses.shared.totals import Totals
 from acr_warehouse.network import rules, schemas
 from acr_warehouse.network.public import verdicts
-from acr_warehouse.network.public.lookups import escalations, health_of, picked
+from acr_warehouse.network.public.lookups import health_of, picked
 from acr_warehouse.network.public.published import Published
 from acr_warehouse.network.signals.detection import QUARTER_MS
 from acr_warehouse.storage.engine import Row
@@ -21,12 +24,24 @@ _ALONE = {
 _NO_FIGURES = (
     *("verdict", "verdict_text", "verdict_metric", "agent_count", "latency_ratio", "compared_by"),
     *("baseline_median_ms", "baseline_p95_ms", "failure_rate", "cohort"),
+    *("latency_verdict", "failure_verdict", "excess_ms", "incident"),
 )
+_NO_INCIDENTS = {"incident_failure_count": 0, "incident_slow_count": 0}
 _BASELINE = ("agent_count", "median_duration_ms", "p95_duration_ms", "failure_rate")
 _LEAST_MEASURED = 3
 
 # One target's baselines, by operation and provider class. None stands for all.
 _Baselines = dict[tuple[str | None, str | None], Row]
+
+
+def against_network(evidence: Evidence, totals: Totals) -> dict[str, AgainstNetwork]:
+    """What `enrich_friction` says of each target that the network has figures on."""
+    tables, found = Published(evidence.warehouse), {}
+    for target in filter(rules.is_shared, totals.targets):
+        if baselines := _baselines(tables, target):
+            own = {**totals.sink(target), "operations": totals.operation_sinks(target)}
+            found[target] = _compare(tables, evidence.agent, evidence.window, own, baselines)["network"]
+    return found
 
 
 def enrich_friction(warehouse: Warehouse, agent: Agent, window: Window, body: Body) -> None:
@@ -39,7 +54,7 @@ def enrich_friction(warehouse: Warehouse, agent: Agent, window: Window, body: Bo
             row |= _compare(tables, agent, window, row, baselines)
             compared += 1
         else:
-            row["network"] = {**dict.fromkeys(_NO_FIGURES), **_ALONE, "operations": []}
+            row["network"] = {**dict.fromkeys(_NO_FIGURES), **_ALONE, **_NO_INCIDENTS, "operations": []}
     built_at = tables.built_at_ms(schemas.POPULATION_BASELINES)
     body["population_comparison"] = {"baselines_available": compared, "baselines_as_of": iso(built_at)}
 
@@ -55,7 +70,7 @@ def enrich_target(warehouse: Warehouse, agent: Agent, window: Window, body: Body
         own = {**body["summary"], "operations": body["operations"]}
         body["summary"] |= _compare(tables, agent, window, own, baselines)
     whole = baselines.get((None, None), dict.fromkeys((*_BASELINE, "agent_medians_ms")))
-    medians, until = whole["agent_medians_ms"], iso(window.end_ms or window.now_ms)
+    medians = whole["agent_medians_ms"]
     summary = f"{whole['agent_count']} agents used {target} in the last {rules.BASELINE_DAYS} days"
     body["network"] = {
         **({"state": "real", "summary": summary} if baselines else _ALONE),
@@ -68,11 +83,7 @@ def enrich_target(warehouse: Warehouse, agent: Agent, window: Window, body: Body
             picked(r, "provider_class", *_BASELINE) for (op, by), r in baselines.items() if by and not op
         ],
         "health": health_of(tables, target),
-        "incidents": [
-            {"metric": one["signal"], "started_at": one["started_at"], "ended_at": one["last_seen_at"]}
-            for one in escalations(tables, window.start_ms or 0)
-            if one["target"] == target and one["started_at"] < until
-        ],
+        "incidents": incidents_of(tables, target, window),
     }
 
 
@@ -108,14 +119,29 @@ def _compare(tables: Published, agent: Agent, window: Window, own: Row, baseline
     whole, pairs = baselines[None, None], _like_with_like(own, baselines, None)
     health = health_of(tables, own["target_system_id"]) or {}
     latency_ratio = _ratio(pairs)
-    verdict, metric = _verdict(tables, agent, window, own, whole, pairs, health)
+    in_incidents = _in_incidents(tables, agent, window, own["target_system_id"])
+    of_failures, of_latency = _verdicts(window, own, whole, pairs, health, in_incidents)
+    verdict, metric = verdicts.weightiest(of_failures, of_latency)
+    incident = next(iter(incidents_of(tables, own["target_system_id"], window)), None)
+    text = verdict and verdicts.VERDICT_TEXTS[verdict]
+    if incident and incident["is_recent"] and verdict != "network_wide":
+        # A week's figures hide an hour's outage.
+        trouble = "outage" if incident["metric"] == rules.FAILURES else "slowdown"
+        trouble = f"{trouble} now" if incident["status"] == "ongoing" else f"recent {trouble}"
+        text = f"{text}; {trouble}" if text else trouble
     cohort = baselines.get((None, agent.provider_class))
     network = {
         "state": "real",
         "summary": _summary(own, whole, latency_ratio, verdict and metric),
         "verdict": verdict,
-        "verdict_text": verdict and verdicts.VERDICT_TEXTS[verdict],
+        "verdict_text": text,
         "verdict_metric": metric,
+        "latency_verdict": of_latency,
+        "failure_verdict": of_failures,
+        "excess_ms": _excess_ms(pairs),
+        "incident": incident,
+        "incident_failure_count": in_incidents[0],
+        "incident_slow_count": in_incidents[1],
         "action": None if verdict else f"A verdict needs {verdicts.LEAST_CALLS} calls, in the last 7 days.",
         **_beside(whole, latency_ratio),
         "baseline_p95_ms": whole["p95_duration_ms"],
@@ -178,29 +204,44 @@ def _percentile_rank(pairs: list[tuple[Row, Row]]) -> int | None:
     return 5 * sum(1 for median in theirs["agent_medians_ms"] if median > mine["median_duration_ms"])
 
 
-def _verdict(
-    tables: Published,
-    agent: Agent,
+def _excess_ms(pairs: list[tuple[Row, Row]]) -> float | None:
+    parts = [
+        own["measured_count"] * (own["median_duration_ms"] - rest["median_duration_ms"])
+        for own, rest in pairs
+    ]
+    return ms(sum(parts)) if pairs else None
+
+
+def _in_incidents(tables: Published, agent: Agent, window: Window, target: str) -> tuple[int, int]:
+    """The agent's failures while the target failed for everyone, and its calls while it was slow for all."""
+    start, end = window.start_ms or 0, window.end_ms or window.now_ms
+    rows = [
+        row
+        for row in tables.rows(schemas.INCIDENT_CALLS, agent.agent_id)
+        if row["target_system_id"] == target and start - QUARTER_MS < row["quarter"] * QUARTER_MS <= end
+    ]
+    return (
+        count((row for row in rows if row["signal"] == rules.FAILURES), "failure_count"),
+        count((row for row in rows if row["signal"] == rules.LATENCY), "timed_count"),
+    )
+
+
+def _verdicts(
     window: Window,
     own: Row,
     whole: Row,
     pairs: list[tuple[Row, Row]],
     health: Row,
+    in_incidents: tuple[int, int],
 ) -> tuple[str | None, str | None]:
-    start, end = window.start_ms or 0, window.end_ms or window.now_ms
-    if end < window.now_ms - rules.BASELINE_MS:
+    """On failures, and on latency."""
+    if (window.end_ms or window.now_ms) < window.now_ms - rules.BASELINE_MS:
         return None, None
-    recent = health if start >= window.now_ms - 2 * rules.RECENT_MS else {}
-    incidents = [
-        row
-        for row in tables.rows(schemas.INCIDENT_CALLS, agent.agent_id)
-        if row["target_system_id"] == own["target_system_id"]
-        and start - QUARTER_MS < row["quarter"] * QUARTER_MS <= end
-    ]
+    recent = health if (window.start_ms or 0) >= window.now_ms - 2 * rules.RECENT_MS else {}
     failures = verdicts.Failures(
         sum(own["status_breakdown"].get(status, 0) for status in COMPLETED),
         own["failure_count"],
-        sum(row["failure_count"] for row in incidents if row["signal"] == rules.FAILURES),
+        in_incidents[0],
         whole["failure_rate"],
         recent.get("typical_failure_rate"),
     )
@@ -208,13 +249,13 @@ def _verdict(
     if (latency_ratio := _ratio(pairs)) is not None:
         latency = verdicts.Latency(
             sum(mine["measured_count"] for mine, _ in pairs),
-            sum(row["timed_count"] for row in incidents if row["signal"] == rules.LATENCY),
+            in_incidents[1],
             latency_ratio,
             ratio(recent.get("median_duration_ms"), whole["median_duration_ms"]),
             max(theirs["p95_duration_ms"] / theirs["median_duration_ms"] for _, theirs in pairs),
         )
         of_latency = verdicts.judge_latency(latency)
-    return verdicts.weightiest(verdicts.judge_failures(failures), of_latency)
+    return verdicts.judge_failures(failures), of_latency
 
 
 def _summary(own: Row, whole: Row, latency_ratio: float | None, metric: str | None) -> str:

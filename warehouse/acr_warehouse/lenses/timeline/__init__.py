@@ -11,7 +11,7 @@ CALL_FIELDS = (
     *("tool_start_ms", "wall_ms", "wait_start_ms", "wait_ms", "wait_kind", "away_ms"),
 )
 _TIMES = tuple(name for name in CALL_FIELDS[1:] if name.endswith("_ms"))
-TURN_FIELDS = ("offset_ms", "span_ms", "lane", "tokens_used")
+TURN_FIELDS = ("offset_ms", "span_ms", "lane", "tokens_used", "kind", "operation", "error_code")
 
 
 def assemble(evidence: Evidence) -> Timeline:
@@ -19,8 +19,8 @@ def assemble(evidence: Evidence) -> Timeline:
     calls = [row for row in spans if not row["is_turn"]]
     call_count = calls[0]["span_count"] if calls else 0
     is_truncated = call_count > len(calls)
-    if is_truncated or not calls:
-        spans = spans[: spans.index(calls[-1]) + 1] if calls else []
+    if is_truncated:
+        spans = spans[: spans.index(calls[-1]) + 1]
     start_ms = spans[0]["request_timestamp_ms"] if spans else None
     subagents = list(dict.fromkeys(row["subagent_id"] for row in spans if row["subagent_id"]))
     lanes = {name: lane for lane, name in enumerate([None, *subagents])}
@@ -43,7 +43,7 @@ def assemble(evidence: Evidence) -> Timeline:
         "turn_fields": list(TURN_FIELDS),
         "turns": [[row[name] for name in TURN_FIELDS] for row in rows if row["is_turn"]],
     }
-    return body if calls else lacking(body, no_calls(evidence))
+    return body if rows else lacking(body, no_calls(evidence))
 
 
 LENS = Lens(

@@ -8,8 +8,10 @@ with spans as (
     union all by name
     select
         agent_id, true as is_turn, request_timestamp_ms, receipt_id, subagent_id, tokens_used,
-        response_timestamp_ms - request_timestamp_ms as span_ms
+        response_timestamp_ms - request_timestamp_ms as span_ms, coalesce(wait_kind, 'model') as kind, error_code,
+        if(turn_kind is null, model, operation) as operation
     from turns
+    where turn_kind is distinct from 'totals'
 )
 
 select *, count(*) over (partition by agent_id, is_turn) as span_count

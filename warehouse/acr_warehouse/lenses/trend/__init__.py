@@ -9,6 +9,7 @@ from acr_warehouse.lenses.query import compared_periods
 from acr_warehouse.lenses.shared import changes
 from acr_warehouse.lenses.shared.changes import Comparison, Key
 from acr_warehouse.lenses.shared.totals import failure_rate
+from acr_warehouse.lenses.trend import around
 from acr_warehouse.storage.engine import Row
 
 _LEAST_LISTED = 5
@@ -65,9 +66,17 @@ def assemble(evidence: Evidence) -> Trend:
         },
         "changes": found,
         "per_target": sorted(targets, key=lambda target: not target["is_changed"]),
+        "around": around.around(evidence) if "around" in evidence.query.extra else None,
     }
     if current and previous:
         return body
+    if marked := body["around"]:
+        side, way_on = (
+            ("before", "Give an earlier `since`.") if current else ("since", "Come back after some.")
+        )
+        return lacking(
+            body, insufficient(f"No sessions with calls {side} {marked['mark']['name']!r}. {way_on}")
+        )
     if not current and (evidence.query.filters or window.session_id):
         return lacking(body, no_calls(evidence))
     empty = "last 7 days" if window.start_ms is None else "current period"
@@ -104,10 +113,14 @@ def _figures(row: Row) -> PeriodFigures:
 LENS = Lens(
     name="trend",
     description="This period against the one before: what got slower or faster, or fails more or less.",
-    queries=changes.QUERIES,
+    queries=(*changes.QUERIES, "trend_sessions"),
     assemble=assemble,
     default_scope="week",
     limits={"per_target": 20, "per_target.operations": 100, "changes": 100},
+    parameters={
+        "around": "A mark's name or id: compare 14 days before it with up to 14 after, or since and until."
+    },
+    window=around.window,
     values=changes.values,
     looks_back=True,
 )

@@ -13,6 +13,7 @@ select
     sum(if(is_turn, null, tokens_used))::bigint as call_tokens, -- Tokens that calls reported.
     coalesce(sum(wall_ms), 0)::double as tools_ms, -- Waiting time: during which at least one tool ran.
     coalesce(sum(human_ms), 0)::double as waiting_on_you_ms, -- Time waiting on the user while no tool ran.
+    coalesce(sum(if(is_approval(wait_kind, human_ms), human_ms, null)), 0)::double as prompt_ms, -- The part of that in approval prompts. Null on days archived by 0.1.0.
     coalesce(sum(model_ms), 0)::double as model_ms, -- Time in which only the model worked.
     coalesce(sum(overhead_ms), 0)::double as overhead_ms, -- Time in waits that were no prompt.
     sum(total_ms)::double as total_ms, -- Length of the bursts of work. Less `waiting_on_you_ms`, it is active time.

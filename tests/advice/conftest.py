@@ -1,0 +1,1 @@
+from tests.lenses.conftest import me, shared_server  # noqa: F401
