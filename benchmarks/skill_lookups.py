@@ -7,9 +7,9 @@ import tempfile
 import time
 from pathlib import Path
 
+from acr_warehouse.catalog.registry.document import read_skill
 from acr_warehouse.catalog.registry.skills import record_location
 from acr_warehouse.clock import now_ms
-from acr_warehouse.skills.document import read_skill
 from tests.support.environment import isolated_environment
 from tests.support.server import running_server
 from tests.support.skills import skill_md

@@ -41,7 +41,7 @@ from tests.support.server import Agent
 try:
     from acr_warehouse.receipts.landing import land
 except ImportError:
-    from acr_warehouse.landing import land
+    from acr_warehouse.receipts.landing import land
 
 RECEIPTS_AN_AGENT = 5000
 READS = 200

@@ -11,6 +11,7 @@ from dataclasses import asdict
 from pathlib import Path
 from urllib.parse import urlsplit
 
+import polars as pl
 import uvicorn
 from filelock import FileLock, Timeout
 
@@ -77,6 +78,8 @@ class Listening:
     ) -> None:
         guards = guards or guards_for(host, on_demand=on_demand)
         put_aside_if_damaged(settings)
+        # A request is many small frames, on which the streaming engine spends a third more.
+        pl.Config.set_engine_affinity("in-memory")
         warehouse = Warehouse(settings)
         try:
             reconciled(warehouse)

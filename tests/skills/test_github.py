@@ -209,7 +209,7 @@ def test_bad_settings_are_named(monkeypatch, url, token, cause):
 def test_the_manual_explains_every_reason_and_count(github, crawling):
     sources = [
         *(ROOT / "pipelines/acr_pipelines/skills").glob("*.py"),
-        ROOT / "warehouse/acr_warehouse/skills/document.py",
+        ROOT / "warehouse/acr_warehouse/catalog/registry/document.py",
     ]
     code = "".join(path.read_text("utf-8") for path in sources)
     reasons = set(re.findall(r'(?:RefusedError\("|RejectedSkillError\("|append\("|"rejected\.)(\w+)"', code))

@@ -11,7 +11,7 @@ import pytest
 
 from acr_pipelines.skills import archive
 from acr_pipelines.skills.fetch import RefusedError
-from acr_warehouse.skills.document import MOST_BYTES, RejectedSkillError, read_skill
+from acr_warehouse.catalog.registry.document import MOST_BYTES, RejectedSkillError, read_skill
 from tests.skills.services import tarball
 
 TEXT = """---

@@ -3,9 +3,9 @@
 import json
 from types import SimpleNamespace
 
+from acr_warehouse.catalog.registry.document import read_skill
 from acr_warehouse.catalog.registry.skills import record_location, skill_id
 from acr_warehouse.clock import now_ms
-from acr_warehouse.skills.document import read_skill
 
 
 def skill_md(name, body="Follow these steps.", **front_matter):

@@ -9,7 +9,7 @@ from acr_sdk.delivery import signing
 from acr_warehouse.catalog.migrate import full_metadata
 from acr_warehouse.lenses.registry import LENSES
 from acr_warehouse.queries.analyst import run_sql
-from acr_warehouse.retention.erase import erase_now
+from acr_warehouse.steps.erasing import erase_now
 from tests.support.receipts import DAY, HOUR, MINUTE, at_utc, now, receipt, turn
 
 OLD = at_utc("2025-03-01T22:00")

@@ -11,7 +11,8 @@ import dagster as dg
 from acr_warehouse.catalog.jobs.heartbeats import read_heartbeats
 from acr_warehouse.clock import now_ms
 from acr_warehouse.errors import StorageError
-from acr_warehouse.steps.running import FAILED_CHECKS_FILE, beat, run_step
+from acr_warehouse.steps.running import beat, run_step
+from acr_warehouse.storage.checks import FAILED_CHECKS_FILE
 from acr_warehouse.storage.publish import Outcome
 from acr_warehouse.storage.step import Step, Table
 from acr_warehouse.storage.warehouse import Warehouse

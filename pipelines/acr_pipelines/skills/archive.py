@@ -6,7 +6,7 @@ import tarfile
 import zlib
 
 from acr_pipelines.skills.fetch import RefusedError
-from acr_warehouse.skills.document import MOST_BYTES
+from acr_warehouse.catalog.registry.document import MOST_BYTES
 
 MOST_UNPACKED_BYTES = 256 * 1024 * 1024
 MOST_MEMBERS = 20_000

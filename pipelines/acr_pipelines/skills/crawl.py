@@ -17,9 +17,9 @@ from acr_sdk.errors import ACRError
 from acr_warehouse.catalog.jobs.leases import lease
 from acr_warehouse.catalog.registry import crawls
 from acr_warehouse.catalog.registry.crawls import Crawl, Location
+from acr_warehouse.catalog.registry.document import RejectedSkillError, SkillDocument, read_skill
 from acr_warehouse.catalog.registry.skills import confirm_location, record_location
 from acr_warehouse.settings import env
-from acr_warehouse.skills.document import RejectedSkillError, SkillDocument, read_skill
 from acr_warehouse.skills.sources import PASS_INTERVAL_MS, is_enabled
 from acr_warehouse.storage.publish import Outcome
 from acr_warehouse.storage.step import Run

@@ -8,7 +8,7 @@ import msgspec
 from acr_pipelines.skills.fetch import web_page
 from acr_pipelines.skills.source import MOST_JSON_BYTES, Absent, Contents, Page, Search, Source
 from acr_warehouse.catalog.registry.crawls import Location
-from acr_warehouse.skills.document import MOST_BYTES, one_line
+from acr_warehouse.catalog.registry.document import MOST_BYTES, one_line
 
 # The API's documented limits: results on a page, results of a search, size of a searchable file.
 _PAGE_SIZE = 100

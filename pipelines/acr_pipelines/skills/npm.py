@@ -11,7 +11,7 @@ from acr_pipelines.skills.archive import skill_files
 from acr_pipelines.skills.fetch import FetchError, RefusedError, web_page
 from acr_pipelines.skills.source import MOST_JSON_BYTES, Absent, Contents, Page, Search, Source
 from acr_warehouse.catalog.registry.crawls import Location
-from acr_warehouse.skills.document import one_line
+from acr_warehouse.catalog.registry.document import one_line
 
 MOST_TARBALL_BYTES = 32 * 1024 * 1024
 # The most that the API gives at once.

@@ -9,12 +9,12 @@ from acr_sdk.answers import F, Figures
 from acr_warehouse.catalog.agents import Agent
 from acr_warehouse.catalog.compositions import Snapshot
 from acr_warehouse.lenses.query import LensQuery, Window
+from acr_warehouse.states import Body as Body
+from acr_warehouse.states import insufficient as insufficient
 from acr_warehouse.storage.engine import Row
 from acr_warehouse.storage.step import Table
 from acr_warehouse.storage.warehouse import Warehouse
 
-# An answer on its way out, when any lens's will do. Each lens assembles its own type, from `acr_sdk.answers`.
-Body = dict[str, Any]
 R = TypeVar("R", bound=Mapping[str, Any])
 
 
@@ -80,11 +80,6 @@ class Lens:
     @property
     def table(self) -> str:
         return f"lens_{self.name.replace('-', '_')}"
-
-
-def insufficient(action: str) -> Body:
-    """The state of a lens that has too little to go on, with what would change that."""
-    return {"state": "insufficient", "action": action}
 
 
 def lacking(figures: F, why: Body) -> F:

@@ -36,6 +36,7 @@ from acr_warehouse.receipts.moments import (
     with_times,
 )
 from acr_warehouse.storage.columns import filled, with_columns_of
+from acr_warehouse.storage.lake import DirectoryLake
 from acr_warehouse.storage.warehouse import Warehouse
 
 IDS_SCHEMA = pl.Schema({name: SCHEMA[name] for name in KEY})
@@ -282,6 +283,10 @@ class Window:
         self.theirs = of_agents(agents)
         self._reader = reader = Reader(warehouse, self.listed, self.theirs, columns)
         self.stored = {day: file for day, file in reader.stored.items() if first <= day <= last}
+        if isinstance(warehouse.lake, DirectoryLake):
+            # Facts can answer without these files, but whoever asks should learn that one is lost.
+            with warehouse.opened(list(self.stored.values())):
+                pass
         again = {day for day, file in self.stored.items() if not is_classified(file)}
         pending = [file for file in self.listed if file.dataset in (LANDING, STAGED)]
         self._settled, changed = None, set[date]()

@@ -15,10 +15,10 @@ import polars as pl
 import sqlalchemy as sa
 
 from acr_warehouse.catalog import files as datasets
-from acr_warehouse.catalog import losses
 from acr_warehouse.catalog.agents import DELETED, agents, outdate_lenses
 from acr_warehouse.catalog.database import upsert
 from acr_warehouse.catalog.files import ARCHIVED, CONDEMNED, LANDING, LakeFile, files, live_files, overlap
+from acr_warehouse.catalog.jobs import losses
 from acr_warehouse.catalog.jobs.erasures import delete_agent, hold_place
 from acr_warehouse.catalog.jobs.marks import REPAIRED_AT, set_mark
 from acr_warehouse.clock import now_ms, utc_day

@@ -11,7 +11,7 @@ from acr_sdk.contracts.formatting import counted
 from acr_warehouse.catalog import files as datasets
 from acr_warehouse.catalog.agents import DELETED, agents, outdate_lenses
 from acr_warehouse.catalog.files import ARCHIVED, LakeFile, files_of_agents, in_chunks, overlap
-from acr_warehouse.catalog.losses import (
+from acr_warehouse.catalog.jobs.losses import (
     HAS_OPEN_GAP,
     INCOMPLETE,
     UNSETTLED,

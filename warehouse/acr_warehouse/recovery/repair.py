@@ -7,9 +7,9 @@ from typing import TypeVar
 
 import sqlalchemy as sa
 
-from acr_warehouse.catalog import losses
 from acr_warehouse.catalog.files import CONDEMNED, LANDING, ORIGINAL, LakeFile, add_draft, files, overlap
-from acr_warehouse.catalog.losses import DAMAGED, INCOMPLETE, UNSETTLED, Loss, list_losses, set_aside
+from acr_warehouse.catalog.jobs import losses
+from acr_warehouse.catalog.jobs.losses import DAMAGED, INCOMPLETE, UNSETTLED, Loss, list_losses, set_aside
 from acr_warehouse.clock import MINUTE_MS, now_ms
 from acr_warehouse.errors import LostFileError
 from acr_warehouse.recovery import gaps

@@ -12,7 +12,7 @@ from acr_warehouse.catalog.agents import ACTIVE, EXPIRED, agents
 from acr_warehouse.catalog.files import ARCHIVED_IDS, LANDING, ORIGINAL, LakeFile
 from acr_warehouse.catalog.jobs.erasures import clear_rows, delete_agent, erasures
 from acr_warehouse.catalog.jobs.leases import lease
-from acr_warehouse.catalog.losses import (
+from acr_warehouse.catalog.jobs.losses import (
     INCOMPLETE,
     MISSING,
     UNSETTLED,
@@ -23,15 +23,10 @@ from acr_warehouse.catalog.losses import (
     note_loss,
     set_aside,
 )
-from acr_warehouse.clock import DAY_MS, HOUR_MS, now_ms
+from acr_warehouse.clock import DAY_MS, HOUR_MS
 from acr_warehouse.errors import StorageError
-from acr_warehouse.receipts.building import stage_landing
-from acr_warehouse.recovery.catalog_file import DAMAGED_PREFIX
-from acr_warehouse.recovery.repair import reconciled, recovering
 from acr_warehouse.recovery.tombstones import write_tombstone
-from acr_warehouse.retention.sweep import sweep_retired
-from acr_warehouse.steps.network import POPULATION, STEPS
-from acr_warehouse.steps.running import FAILED_CHECKS_FILE, run_step
+from acr_warehouse.storage.checks import FAILED_CHECKS_FILE
 from acr_warehouse.storage.integrity import whole_content
 from acr_warehouse.storage.parquet import encode_compactly
 from acr_warehouse.storage.publish import Draft, Outcome
@@ -79,22 +74,6 @@ def erase_deleted(warehouse: Warehouse, now: int) -> Outcome:
                     connection.execute(gaps.delete().where(gaps.c.agent_id == order.agent_id))
                     connection.execute(erasures.delete().where(erasures.c.agent_id == order.agent_id))
     return outcome
-
-
-def erase_now(warehouse: Warehouse) -> None:
-    """For a laptop, whose next run may be weeks away. It skips the grace period that protects readers."""
-    recovering(warehouse, lambda: stage_landing(reconciled(warehouse)))
-    recovering(warehouse, lambda: erase_deleted(warehouse, now_ms()))
-    # Tables across agents have no `agent_id` to erase by, and yet name the agent's targets.
-    for step in STEPS:
-        if step.group == POPULATION:
-            run_step(warehouse, step)
-    # Those steps can meet a damaged file, and its predecessors are then taken back with the agent's rows.
-    recovering(warehouse, lambda: stage_landing(reconciled(warehouse)))
-    recovering(warehouse, lambda: erase_deleted(warehouse, now_ms()))
-    sweep_retired(warehouse, now_ms() + DAY_MS, grace_minutes=0)
-    for path in warehouse.settings.home.glob(f"{DAMAGED_PREFIX}*"):
-        path.unlink()
 
 
 def expire_idle(warehouse: Warehouse, now: int) -> Outcome:

@@ -19,6 +19,8 @@ _LARGEST_FILE_BYTES = 4 * 1024 * 1024
 @dataclass
 class _Entry:
     columns: dict[str, pl.Series] = field(default_factory=dict)
+    # The same columns, as readers have asked for them.
+    frames: dict[tuple[str, ...], pl.DataFrame] = field(default_factory=dict)
     # Where each agent's rows start, and how many they are.
     places: dict[str, tuple[int, int]] = field(default_factory=dict)
     size: int = 0
@@ -47,7 +49,8 @@ def rows_of_agent(
         found = warehouse.read([file], schema, columns=absent).rechunk()
         with _LOCK:
             _keep(cache, file, entry, found)
-    whole = pl.DataFrame([entry.columns[name] for name in columns])
+    if (whole := entry.frames.get(key := tuple(columns))) is None:
+        whole = entry.frames[key] = pl.DataFrame([entry.columns[name] for name in columns])
     return whole.slice(*entry.places.get(agent_id, (0, 0)))
 
 

@@ -34,6 +34,7 @@ _DECLARED = re.compile(
     rf".*::(?P<type>{'|'.join(_TYPES)})(?P<list>\[\])? as (?P<name>\w+), -- (?P<text>.+))$",
     re.MULTILINE,
 )
+_MEASURE = re.compile(r"\b(?:count|count_if|sum|min|max|avg|list)\(")
 _SOURCES = ("calls as (from stored_rows where not is_turn)", "turns as (from stored_rows where is_turn)")
 
 
@@ -76,7 +77,16 @@ class FactTable:
         return self.name.replace("daily_", "archived_")
 
     def query(self, columns: Collection[str]) -> str:
-        text = sql_text(self.name).replace("$cell", ", ".join((*CELL, "from_ms")))
+        """Without the measures that are not wanted, since planning is most of a small query's cost."""
+        head, cell, declared = sql_text(self.name).rpartition("$cell,")
+        needed, lines = set(columns), []
+        # From the last line up, since one may use a column that is named above it.
+        for line in reversed(declared.split("\n")):
+            code, found = line.partition("--")[0], _DECLARED.match(line)
+            if not (found and found["name"] and found["name"] not in needed and _MEASURE.search(code)):
+                needed.update(re.findall(r"\w+", code))
+                lines.append(code)
+        text = (head + cell + "\n".join(reversed(lines))).replace("$cell", ", ".join((*CELL, "from_ms")))
         return f"with {', '.join(_SOURCES)} select {', '.join(columns)} from (\n{text}\n)"
 
 

@@ -6,7 +6,7 @@ import sqlalchemy as sa
 
 from acr_warehouse.catalog.agents import DELETED, agents
 from acr_warehouse.catalog.jobs.heartbeats import Heartbeat, read_heartbeats
-from acr_warehouse.catalog.losses import HAS_OPEN_GAP, set_aside
+from acr_warehouse.catalog.jobs.losses import HAS_OPEN_GAP, set_aside
 from acr_warehouse.clock import MINUTE_MS, iso, now_ms
 from acr_warehouse.steps.registry import STEPS
 from acr_warehouse.storage.warehouse import Warehouse

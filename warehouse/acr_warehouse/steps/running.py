@@ -13,11 +13,11 @@ from acr_warehouse.errors import StaleInputsError
 from acr_warehouse.recovery.repair import recovering
 from acr_warehouse.retention.believed_time import believed_now
 from acr_warehouse.settings import env
+from acr_warehouse.storage.checks import FAILED_CHECKS_FILE
 from acr_warehouse.storage.publish import Outcome
 from acr_warehouse.storage.step import Run, Step
 from acr_warehouse.storage.warehouse import Warehouse
 
-FAILED_CHECKS_FILE = "failed-checks.json"
 _ATTEMPTS = 4
 
 

@@ -5,6 +5,8 @@ import polars as pl
 from acr_warehouse.catalog.files import LakeFile
 from acr_warehouse.storage.warehouse import Warehouse
 
+# In the home: the rows that broke a check.
+FAILED_CHECKS_FILE = "failed-checks.json"
 ROWS = "rows_in_equal_rows_out"
 SCHEMA = "schema_is_as_declared"
 

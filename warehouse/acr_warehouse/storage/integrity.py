@@ -10,7 +10,7 @@ from pathlib import Path
 import polars as pl
 
 from acr_warehouse.catalog.files import LakeFile
-from acr_warehouse.catalog.losses import DAMAGED, MISSING
+from acr_warehouse.catalog.jobs.losses import DAMAGED, MISSING
 from acr_warehouse.errors import LostFileError, StorageError
 from acr_warehouse.storage.lake import DirectoryLake, Lake
 

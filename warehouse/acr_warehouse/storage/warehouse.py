@@ -13,7 +13,7 @@ import polars as pl
 
 from acr_warehouse.catalog.database import Catalog
 from acr_warehouse.catalog.files import LakeFile, live_files
-from acr_warehouse.catalog.losses import put_aside
+from acr_warehouse.catalog.jobs.losses import put_aside
 from acr_warehouse.catalog.migrate import migrate
 from acr_warehouse.clock import now_ms
 from acr_warehouse.errors import LostFileError, StorageError

@@ -101,7 +101,7 @@ def _delete(connection: Connection, *, is_confirmed: bool) -> None:
         if error.code != "CONFLICT":
             raise
     if is_embedded:
-        from acr_warehouse.retention.erase import erase_now
+        from acr_warehouse.steps.erasing import erase_now
         from acr_warehouse.storage.warehouse import Warehouse
 
         erase_now(Warehouse())

@@ -6,7 +6,7 @@ import sqlalchemy as sa
 
 from acr_warehouse.catalog.agents import ACTIVE, DELETED, agents
 from acr_warehouse.catalog.database import metadata, upsert
-from acr_warehouse.catalog.losses import gaps
+from acr_warehouse.catalog.jobs.losses import gaps
 from acr_warehouse.catalog.migrate import full_metadata
 from acr_warehouse.clock import now_ms
 

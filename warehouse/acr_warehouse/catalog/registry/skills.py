@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from acr_sdk.contracts.targets import target_for
 from acr_warehouse.catalog.database import RowId, metadata, upsert
 from acr_warehouse.catalog.files import in_chunks
-from acr_warehouse.skills.document import SKILL_NAME, SkillDocument
+from acr_warehouse.catalog.registry.document import SKILL_NAME, SkillDocument
 
 ACTIVE = "active"
 REMOVED = "removed"

@@ -10,11 +10,11 @@ from acr_warehouse.catalog.alerts.episodes import network_episodes
 from acr_warehouse.catalog.registry.skills import published_skills
 from acr_warehouse.clock import HOUR_MS, iso, now_ms
 from acr_warehouse.errors import StorageError
-from acr_warehouse.lenses.definition import Body, insufficient
 from acr_warehouse.network import rules, schemas
 from acr_warehouse.network.public.published import Published
 from acr_warehouse.network.public.rounding import about, about_share
 from acr_warehouse.network.skill_names import PREFIX
+from acr_warehouse.states import Body, insufficient
 from acr_warehouse.storage.engine import Row
 from acr_warehouse.storage.warehouse import Warehouse
 
