@@ -6,64 +6,41 @@ from contextlib import closing
 import dagster as dg
 import psutil
 import pytest
-from dagster._core.scheduler.instigation import InstigatorStatus
-from dagster._core.workspace.context import WorkspaceProcessContext
-from dagster._core.workspace.load_target import WorkspaceFileTarget
 
-from acr_warehouse.catalog.files import DAILY_SUMMARIES, STAGED, files
+from acr_warehouse.catalog.files import DAILY_SUMMARIES, RECEIPTS, STAGED, files
 from acr_warehouse.catalog.jobs.leases import leases
 from acr_warehouse.storage.warehouse import Warehouse
 from tests.fleet.support import Load, Replica, dagster_home, running, service
-from tests.support.environment import ROOT, wait_until
+from tests.support.environment import wait_until
 from tests.support.fleet import Postgres, Redis, shared
 from tests.support.server import run_steps
 
 PATIENCE = 900
-SCHEDULE = "every_15_minutes"
 
 
-class Clock:
-    """Decides when the daemon finds a schedule due, so that the test depends on no time of day."""
+def run_of(instance, step, *, after=None):
+    """The first run that the daemon's sensor starts for a step."""
 
-    def __init__(self, instance):
-        self.instance = instance
-        target = WorkspaceFileTarget([str(ROOT / "dagster_workspace.yaml")])
-        with WorkspaceProcessContext(instance, target) as workspace:
-            location = workspace.create_request_context().get_code_location("acr")
-            (repository,) = location.get_repositories().values()
-            schedules = repository.get_schedules()
-            assert {schedule.default_status for schedule in schedules} == {dg.DefaultScheduleStatus.RUNNING}
-            self.stopped = {
-                each.name: instance.stop_schedule(each.get_remote_origin_id(), each.selector_id, each)
-                for each in schedules
-            }
+    def found():
+        time.sleep(0.5)
+        runs = reversed(instance.get_runs(dg.RunsFilter(tags={"dagster/sensor_name": "due_work"})))
+        return [run.run_id for run in runs if step in run.tags["acr/steps"].split() and run.run_id != after]
 
-    def next_tick(self, daemon):
-        """Starts the daemon as if it had been down for 15 minutes, and gives the run that it starts."""
-        state, scheduled = self.stopped[SCHEDULE], dg.RunsFilter(tags={"dagster/schedule_name": SCHEDULE})
-        # The last tick and its run become those of an earlier quarter of an hour.
-        self.instance.purge_ticks(state.instigator_origin_id, state.selector_id, time.time())
-        for run in self.instance.get_runs(scheduled):
-            self.instance.add_run_tags(run.run_id, {"dagster/schedule_name": "earlier"})
-        since = state.instigator_data._replace(start_timestamp=time.time() - 901)
-        self.instance.update_instigator_state(state.with_data(since).with_status(InstigatorStatus.RUNNING))
-        daemon.start()
-        runs = wait_until(lambda: time.sleep(0.5) or self.instance.get_runs(scheduled), PATIENCE)
-        # No further run, if a real quarter of an hour should end meanwhile.
-        self.instance.update_instigator_state(state)
-        return runs[-1].run_id
+    return wait_until(found, PATIENCE)[0]
 
-    def workers_of(self, run_id):
-        events = self.instance.all_logs(run_id, of_type=dg.DagsterEventType.ENGINE_EVENT)
-        found = (event.dagster_event.engine_event_data.metadata.get("Celery worker") for event in events)
-        return {worker.value for worker in found if worker}
 
-    def final_status(self, run_id):
-        def finished():
-            time.sleep(1)
-            return (run := self.instance.get_run_by_id(run_id)).is_finished and run
+def workers_of(instance, run_id):
+    events = instance.all_logs(run_id, of_type=dg.DagsterEventType.ENGINE_EVENT)
+    found = (event.dagster_event.engine_event_data.metadata.get("Celery worker") for event in events)
+    return {worker.value for worker in found if worker}
 
-        return wait_until(finished, PATIENCE).status
+
+def final_status(instance, run_id):
+    def finished():
+        time.sleep(1)
+        return (run := instance.get_run_by_id(run_id)).is_finished and run
+
+    return wait_until(finished, PATIENCE).status
 
 
 @pytest.fixture
@@ -79,7 +56,7 @@ def instance(fleet, monkeypatch, tmp_path):
 
 
 def test_the_next_run_makes_up_for_a_killed_worker_and_daemon(instance, tmp_path):
-    clock, daemon = Clock(instance), service("daemon", tmp_path / "daemon")
+    daemon = service("daemon", tmp_path / "daemon")
     replicas = [Replica(tmp_path / name) for name in ("api-1", "api-2")]
     workers = [service("worker", tmp_path / name, "--hostname", name) for name in ("worker-1", "worker-2")]
     with running(*replicas, *workers), closing(Warehouse()) as warehouse:
@@ -90,7 +67,8 @@ def test_the_next_run_makes_up_for_a_killed_worker_and_daemon(instance, tmp_path
                     blocker.exec_driver_sql("set local idle_in_transaction_session_timeout = 0")
                     # A worker can now write a shard's files, but not swap them in.
                     blocker.execute(files.select().where(files.c.dataset == STAGED).with_for_update())
-                    lost_run = clock.next_tick(daemon)
+                    daemon.start()
+                    lost_run = run_of(instance, RECEIPTS)
                     victim = wait_until(lambda: worker_in_mid_swap(warehouse, workers), PATIENCE)
                     victim.kill()
                     daemon.kill()
@@ -100,10 +78,19 @@ def test_the_next_run_makes_up_for_a_killed_worker_and_daemon(instance, tmp_path
                 # Its hour is up.
                 instance.add_run_tags(lost_run, {"dagster/max_runtime": "1"})
                 load.wait_for_progress(1)
-            next_run = clock.next_tick(daemon)
-            assert clock.final_status(next_run) == dg.DagsterRunStatus.SUCCESS
-            assert clock.final_status(lost_run) == dg.DagsterRunStatus.FAILURE
-            assert clock.workers_of(next_run) == {"celery@worker-1", "celery@worker-2"}
+            # What has landed since would otherwise wait for the next quarter of an hour.
+            run_steps(warehouse, STAGED)
+            daemon.start()
+            next_run = run_of(instance, RECEIPTS, after=lost_run)
+            assert final_status(instance, next_run) == dg.DagsterRunStatus.SUCCESS
+            assert final_status(instance, lost_run) == dg.DagsterRunStatus.FAILURE
+            network_run = run_of(instance, "system_health")
+            assert final_status(instance, network_run) == dg.DagsterRunStatus.SUCCESS
+            both = workers_of(instance, next_run) | workers_of(instance, network_run)
+            assert both == {"celery@worker-1", "celery@worker-2"}
+            merged = instance.fetch_materializations(dg.AssetKey(RECEIPTS), limit=2).records
+            rows = [each.asset_materialization.metadata["dagster/partition_row_count"] for each in merged]
+            assert sum(count.value for count in rows) == sum(load.counts())
         finally:
             daemon.kill()
         assert warehouse.table(DAILY_SUMMARIES)["call_count"].sum() == sum(load.counts())
