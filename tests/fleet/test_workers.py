@@ -13,7 +13,7 @@ from acr_warehouse.storage.warehouse import Warehouse
 from tests.fleet.support import Load, Replica, dagster_home, running, service
 from tests.support.environment import wait_until
 from tests.support.fleet import Postgres, Redis, shared
-from tests.support.server import run_steps
+from tests.support.server import run_steps, whole_table
 
 PATIENCE = 900
 
@@ -93,7 +93,7 @@ def test_the_next_run_makes_up_for_a_killed_worker_and_daemon(instance, tmp_path
             assert sum(count.value for count in rows) == sum(load.counts())
         finally:
             daemon.kill()
-        assert warehouse.table(DAILY_SUMMARIES)["call_count"].sum() == sum(load.counts())
+        assert whole_table(warehouse, DAILY_SUMMARIES)["call_count"].sum() == sum(load.counts())
         load.assert_each_is_counted_once()
         load.assert_each_is_stored_once()
 

@@ -21,24 +21,23 @@ def specs(definitions):
     return {spec.key.to_user_string(): spec for spec in definitions.resolve_all_asset_specs()}
 
 
-def test_the_workspace_loads_the_designed_lineage(definitions, specs):
+def test_the_workspace_loads_the_designed_lineage(specs):
     (location,) = yaml.safe_load((ROOT / "dagster_workspace.yaml").read_text())["load_from"]
     assert location["python_module"]["module_name"] == build_definitions.__module__
-    graph = definitions.resolve_asset_graph()
 
     def upstream(name):
-        return {key.to_user_string() for key in dg.AssetSelection.assets(name).upstream().resolve(graph)}
+        return {name}.union(*(upstream(dep.asset_key.to_user_string()) for dep in specs[name].deps))
 
-    assert upstream("staged") == {"staged"}
-    assert [dep.asset_key for dep in specs["staged"].deps] == [dg.AssetKey("landing")]
-    assert upstream("daily_summaries") == {"staged", "receipts", "daily_summaries"}
+    assert upstream("daily_summaries") == {"landing", "staged", "receipts", "daily_summaries"}
     assert "daily_summaries" in upstream("population_baselines")
     lens_tables = [name for name in specs if name.startswith("lens_")]
     assert "lens_friction" in lens_tables
     others = ["system_health", "corridor_stability", "anomaly_thresholds", "chain_patterns", "skill_signals"]
     for name in lens_tables + others:
-        assert "receipts" in upstream(name)
+        assert {"landing", "receipts"} <= upstream(name), name
         assert specs[name].metadata["dagster/column_schema"].columns
+    friction = specs["lens_friction"].metadata["dagster/column_lineage"].deps_by_column["body"]
+    assert dg.TableColumnDep("daily_summaries", "wall_ms") in friction
     for name, spec in specs.items():
         assert spec.description, name
 
@@ -46,7 +45,7 @@ def test_the_workspace_loads_the_designed_lineage(definitions, specs):
 def test_chores_are_no_assets_and_one_sensor_launches_everything(definitions, specs):
     assert not {"erasures", "swept_files", "agents", "run_history", "npm_skills"} & specs.keys()
     chores = {node.name for node in definitions.resolve_job_def("housekeeping").nodes}
-    assert {"erasures", "sweep", "expiry", "expired_notifications"} <= chores
+    assert {"erasures", "sweep", "compaction", "expiry", "expired_notifications"} <= chores
     repository = definitions.get_repository_def()
     assert ([sensor.name for sensor in repository.sensor_defs], repository.schedule_defs) == (
         ["due_work"],

@@ -84,4 +84,4 @@ def test_a_killed_dagster_run_does_not_stand_in_the_next_ones_way(server, agent)
         run.kill()
     acr("pipeline", "run")
     assert sum(file.row_count for file in server.warehouse.live_files("receipts")) == 20
-    assert sum(file.row_count for file in server.warehouse.live_files("lens_friction")) == 1
+    assert server.table("daily_summaries")["call_count"].sum() == 20

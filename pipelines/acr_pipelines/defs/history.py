@@ -11,14 +11,12 @@ from acr_pipelines.instance import delete_leftovers
 from acr_pipelines.steps import STEPS
 from acr_warehouse.catalog.jobs.leases import take_abandoned
 from acr_warehouse.clock import now_ms, to_datetime
+from acr_warehouse.lenses.views import VIEWS
 from acr_warehouse.settings import env
 from acr_warehouse.storage.warehouse import Warehouse
 
 # What 0.1.0 had as assets. It marked days and checks that it had not computed.
-_FORMER = (
-    *("run_history", "swept_files", "erasures", "agents", "expired_notifications"),
-    *("corridor_stability", "chain_patterns"),
-)
+_FORMER = ("run_history", "swept_files", "erasures", "agents", "expired_notifications")
 
 
 def fail_killed_runs(instance: dg.DagsterInstance, warehouse: Warehouse) -> None:
@@ -30,8 +28,8 @@ def fail_killed_runs(instance: dg.DagsterInstance, warehouse: Warehouse) -> None
 
 def forget_former_assets(instance: dg.DagsterInstance) -> None:
     if instance.has_asset_key(marker := dg.AssetKey(_FORMER[0])):
-        ours = {*_FORMER[1:], *(table.name for step in STEPS for table in step.tables)}
-        keys = [k for k in instance.get_asset_keys() if k.path[0] in ours or k.path[0].startswith("lens_")]
+        ours = {*_FORMER[1:], *VIEWS, *(table.name for step in STEPS for table in step.tables)}
+        keys = [k for k in instance.get_asset_keys() if k.path[0] in ours]
         instance.wipe_assets([*keys, marker])
 
 

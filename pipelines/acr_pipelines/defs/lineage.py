@@ -1,15 +1,21 @@
 """Reads from a table's SQL which upstream columns each of its own is made of."""
 
 from collections.abc import Iterable, Mapping
+from functools import cache
 
 import dagster as dg
 import sqlglot
 from sqlglot import exp
+from sqlglot.errors import ParseError
 
 from acr_pipelines.defs.tables import LANDED
 from acr_pipelines.steps import STEPS
 from acr_sdk.contracts import timing
+from acr_warehouse.lenses.compute import words_behind
+from acr_warehouse.lenses.registry import LENSES
+from acr_warehouse.lenses.views import VIEWS
 from acr_warehouse.receipts.columns import TIMES
+from acr_warehouse.rollups.tables import CELL
 from acr_warehouse.storage.engine import sql_text
 from acr_warehouse.storage.step import Table
 
@@ -18,9 +24,8 @@ Relation = dict[str, set[tuple[str, str]]]
 
 
 def with_column_lineage(spec: dg.AssetSpec) -> dg.AssetSpec:
-    tables = {table.name: table for table in (LANDED, *(t for step in STEPS for t in step.tables))}
-    table = tables[spec.key.to_user_string()]
-    after = next((step.after for step in STEPS if table in step.tables), ())
+    tables = _tables()
+    table, after = tables[spec.key.to_user_string()], [dep.asset_key.to_user_string() for dep in spec.deps]
     found = {
         name: [dg.TableColumnDep(dg.AssetKey(upstream), column) for upstream, column in sorted(sources)]
         for name, sources in column_lineage(table, [tables[name] for name in after]).items()
@@ -31,13 +36,25 @@ def with_column_lineage(spec: dg.AssetSpec) -> dg.AssetSpec:
     )
 
 
+@cache
+def _tables() -> dict[str, Table]:
+    # A lens's answer is made of every column that its queries name.
+    answers = {
+        lens.table: dict.fromkeys(("state", "body"), frozenset[str]().union(*map(words_behind, lens.queries)))
+        for lens in LENSES.values()
+    }
+    views = (Table(name, "", view.columns, computed=answers.get(name, {})) for name, view in VIEWS.items())
+    return {table.name: table for table in (LANDED, *views, *(t for step in STEPS for t in step.tables))}
+
+
 def column_lineage(table: Table, upstream: Iterable[Table]) -> Relation:
     read = {each.name: {c.name: {(each.name, c.name)} for c in each.columns} for each in upstream}
     # What Python hands to the SQL: each name from the first table that has it, and what it computes.
     given: Relation = {name: its for columns in reversed(read.values()) for name, its in columns.items()}
     times = {column.name: timing.FACTS for column in TIMES if column.name not in given}
     for name, inputs in {**times, **table.computed}.items():
-        given[name] = set().union(*(given.get(each, ()) for each in inputs))
+        places = [given, *read.values()] if name in table.computed else [given]
+        given[name] = set().union(*(place.get(each, ()) for place in places for each in inputs))
     own = _Reader(given).file(table.sql or table.name, read) or {}
     return {column.name: own.get(column.name, given.get(column.name, set())) for column in table.columns}
 
@@ -50,10 +67,11 @@ class _Reader:
 
     def file(self, name: str, known: Mapping[str, Relation]) -> Relation | None:
         try:
-            text = sql_text(name)
-        except ValueError:
+            parsed = sqlglot.parse_one(sql_text(name).replace("$cell", ", ".join(CELL)), dialect="duckdb")
+        except (ValueError, ParseError):
+            # No such file, or syntax that is newer than sqlglot, which must not keep Dagster from loading.
             return None
-        return self.query(sqlglot.parse_one(text, dialect="duckdb"), {name: self.given, **known})
+        return self.query(parsed, {name: self.given, **known})
 
     def query(self, node: exp.Expr, known: Mapping[str, Relation]) -> Relation:
         for cte in node.ctes if isinstance(node, exp.Query) else ():

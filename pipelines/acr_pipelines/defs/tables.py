@@ -10,6 +10,7 @@ from acr_pipelines.defs.days import DAYS, rows_by_day
 from acr_pipelines.defs.work import QUIET, RUN_TAG, Report, added, conclude, describe, do_work
 from acr_pipelines.steps import STEPS
 from acr_warehouse.catalog.files import LANDING
+from acr_warehouse.lenses.views import VIEWS
 from acr_warehouse.receipts.columns import receipt_columns
 from acr_warehouse.receipts.fields import FIELDS
 from acr_warehouse.storage.step import DAILY, Step, Table
@@ -24,6 +25,7 @@ LANDED = Table(
 # By Dagster's own versions, a new receipt would outdate every older day, and each table that is meant to
 # be built only daily. So staleness is the sensor's to find, and lateness the freshness policies' to show.
 _VERSION = dg.DataVersion("1")
+_COMPUTED = "A view, computed when a query names it. "
 _RESOURCES = {"warehouse"}
 
 
@@ -40,6 +42,10 @@ def assets(parts: int = 1) -> list[dg.AssetsDefinition | dg.AssetSpec]:
     """With several `parts`, a sharded step is that many ops, which different workers can take."""
     return [
         _external(LANDED, "receipts"),
+        *(
+            _external(Table(name, _COMPUTED + v.description, v.columns), "lenses", v.after)
+            for name, v in VIEWS.items()
+        ),
         *(_assets_of(step, parts) for step in asset_steps()),
         *(_external(t, step.group, step.after) for step in STEPS if step.is_chore for t in step.tables),
     ]
@@ -57,7 +63,7 @@ def jobs() -> list[Any]:
 
 
 def _external(table: Table, group: str, after: Iterable[str] = ()) -> dg.AssetSpec:
-    """A table that is written outside the asset graph, and cannot be built again."""
+    """A view, or a table that is written outside the asset graph and cannot be built again."""
     return dg.AssetSpec(
         table.name, deps=after, group_name=group, description=table.description, metadata=_columns(table)
     )

@@ -126,13 +126,6 @@ class Warehouse:
                 self._cached_bytes -= int(self._cache.popitem(last=False)[1].estimated_size())
         return frame
 
-    def table(self, dataset: str) -> pl.DataFrame | None:
-        """The whole of a small table such as `system_health`, or None if it was never built."""
-        files = self.live_files(dataset)
-        return (
-            pl.concat([self.read_cached(file) for file in files], how="diagonal_relaxed") if files else None
-        )
-
 
 def new_file(
     dataset: str,
