@@ -14,7 +14,7 @@ from tests.support.receipts import HOUR, now, receipt
 from tests.support.server import running_server
 
 PAGES = {path: path.read_text("utf-8") for path in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))}
-README, OPERATIONS = PAGES[ROOT / "README.md"], PAGES[ROOT / "docs/operations.md"]
+README, QUERYING = PAGES[ROOT / "README.md"], PAGES[ROOT / "docs/query.md"]
 MANUAL = "\n".join(PAGES.values())
 
 
@@ -92,7 +92,8 @@ def test_the_analysts_examples_run(server, tmp_path):
     calls = [receipt("platform:bash", at=at, operation="pytest", duration_ms=ms) for ms in (1500, 2500)]
     server.home_agent().send(*calls, receipt(at=at))
     server.run_steps()
-    block = re.search(r"## Query and export.*?```sh\n(.*?)```", OPERATIONS, re.DOTALL)[1]
+    block, program = re.findall(r"```\w+\n(.*?)```", QUERYING, re.DOTALL)
+    exec(program, {})
     tables, sinks, days, export = (
         acr(*shlex.split(line)[1:], cwd=tmp_path).stdout for line in block.splitlines()
     )

@@ -1,5 +1,6 @@
 """The operator's answers. They are no agent's lenses, so `acr report` does not list them."""
 
+import re
 from collections.abc import Callable
 from dataclasses import replace
 from datetime import date, datetime, timedelta
@@ -60,8 +61,8 @@ def charts(body: FleetReport) -> list[Chart]:
     if body["state"] != "real":
         return []
     by = body["by"]
-    rows = [_row(by, group) for group in sorted(body["groups"], key=lambda group: -(group["wall_ms"] or 0))]
-    rows = sorted(rows[:_CHARTED], key=lambda row: row[by].casefold()) if by == "team" else rows[:_CHARTED]
+    largest = sorted(body["groups"], key=lambda group: -(group["wall_ms"] or 0))[:_CHARTED]
+    rows = [_row(by, group) for group in body["groups"] if group in largest]
     labels = [_short(row[by]) for row in rows]
     found = []
     for column in _measures(body):
@@ -120,8 +121,8 @@ def advice(body: FleetAdvice) -> list[Block]:
 
 def digest(figures: FleetReport, changes: FleetAdvice) -> str:
     """Short lines, since a chat has no columns."""
-    first, end = (datetime.fromisoformat(str(figures[key])) for key in ("period_start", "period_end"))  # type: ignore[literal-required]
-    last = end - timedelta(milliseconds=1)
+    first = datetime.fromisoformat(figures["period_start"] or figures["period_end"])
+    last = datetime.fromisoformat(figures["period_end"]) - timedelta(milliseconds=1)
     lines = [f"ACR: your fleet from {first.day} {first:%b} to {last.day} {last:%b %Y} (UTC)"]
     lines += filter(None, [figures["missing_note"]])
     if figures["state"] != "real":
@@ -213,5 +214,5 @@ def _unshared(body: FleetReport) -> str:
 
 
 def _short(label: str) -> str:
-    label = label.removeprefix("platform:").removeprefix("claude-") if len(label) > _LONGEST_LABEL else label
+    label = re.sub(r"^(platform:|mcp:|api:|claude-(?!code))", "", label)
     return label if len(label) <= _LONGEST_LABEL else f"{label[: _LONGEST_LABEL - 1]}…"
