@@ -15,7 +15,7 @@ TABLES = {
         ("Lens", "Answers", "Default scope", "In `acr report`", "Reads"),
         *(
             (
-                f"[`{name}`](#{name})",
+                f"`{name}`",
                 lens.description,
                 f"`{lens.default_scope}`",
                 f"`{Presenter(name).scope}`",

@@ -5,7 +5,7 @@ import pytest
 from acr_cli.reporting import render
 from acr_warehouse.lenses.registry import LENSES
 from acr_warehouse.rollups.tables import FACTS
-from tests.support.receipts import DAY, HOUR, SECOND, now, receipt
+from tests.support.receipts import DAY, HOUR, SECOND, now, receipt, turn
 
 pytestmark = pytest.mark.contract
 
@@ -23,6 +23,7 @@ COUNTS = {
     "compensation": (lambda body: body["summary"]["recovered_chains"], 1),
     "revealed-preference": (lambda body: [row["call_count"] for row in body["targets"]], [0, 12]),
     "composition-diff": (lambda body: body["declared_and_used"][0]["interaction_count"], 12),
+    "cost": (lambda body: body["totals"]["cost_usd"], 0.01),
     "coverage": (lambda body: body["signals"]["total_receipts"], 15),
     "profile": (lambda body: body["counts"]["total_receipts"], 15),
     "sessions": (lambda body: body["sessions"][0]["interaction_count"], 15),
@@ -35,6 +36,7 @@ COUNTS = {
 def seed(agent):
     at = now() - HOUR
     shell = {"operation": "git", "session_id": "s"}
+    used = {"input_tokens": 1000, "output_tokens": 200}
     agent.declare(mcps=["github", "idle"])
     agent.send(
         receipt(at=at - 9 * DAY),
@@ -52,6 +54,7 @@ def seed(agent):
             receipt("platform:bash", at=at + (200 + n) * SECOND, status=status, **shell)
             for n, status in enumerate(["failure", "success", "success"])
         ),
+        turns=[turn(at - SECOND, SECOND, session_id="s", model="claude-opus-4-5", **used)],
     )
 
 

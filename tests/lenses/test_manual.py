@@ -11,7 +11,6 @@ from acr_warehouse.lenses import receipts, revealed_preference, stable_corridors
 from acr_warehouse.lenses.advice import approvals, failing, hooks, item, oversized
 from acr_warehouse.lenses.friction import overhead
 from acr_warehouse.lenses.query import MAX_LIMIT
-from acr_warehouse.lenses.registry import LENSES
 from acr_warehouse.lenses.shared import changes, declarations
 from tests.lenses import manual
 from tests.lenses.support import call
@@ -21,9 +20,8 @@ PAGE = manual.PAGE.read_text(encoding="utf-8")
 SECTIONS = dict(re.findall(r"^## `?([^`\n]+)`?\n(.*?)(?=^## |\Z)", PAGE, re.MULTILINE | re.DOTALL))
 
 
-def test_the_generated_tables_are_current_and_each_lens_has_a_section():
+def test_the_generated_tables_are_current():
     assert manual.regenerated(PAGE) == PAGE, "Run `python -m tests.lenses.manual`."
-    assert set(re.findall(r"^## `(.+)`$", PAGE, re.MULTILINE)) == LENSES.keys()
 
 
 def test_the_thresholds_are_the_codes():
@@ -48,7 +46,7 @@ def test_the_thresholds_are_the_codes():
         f"a {changes._ALPHA:.0%} chance",
         f"stable with at least {stable_corridors._LEAST_MEASURED} measured calls",
         f"under {stable_corridors._MOST_VARIATION} of its median",
-        f"| {revealed_preference._ACTIVE_CALLS} or more |",
+        f"`bound_active` from {revealed_preference._ACTIVE_CALLS} calls",
         f"{receipts._PAGE_SIZE} to a page",
         f"stops at {MAX_LIMIT:,} calls",
     ]
@@ -90,27 +88,33 @@ def test_the_worked_example_and_the_names_of_friction(me):
     assert named <= names_in(body)
 
 
-def test_a_new_lens_is_one_definition_one_test_and_one_line(tmp_path):
-    """Follows the page in a copy of the package, and runs the page's test and the contract's."""
-    query, definition, test = re.findall(r"```\w+\n(.*?)```", SECTIONS["Adding a lens"], re.DOTALL)
-    lenses = shutil.copytree(ROOT / "warehouse/acr_warehouse", tmp_path / "acr_warehouse") / "lenses"
-    (lenses / "sql/result_sizes.sql").write_text(query)
-    (lenses / "result_sizes.py").write_text(definition)
-    registry = lenses / "registry.py"
-    registry.write_text(
-        registry.read_text().replace('    "target",\n', '    "target",\n    "result_sizes",\n')
-    )
-    script = f"""{test}
-from tests.lenses import support, test_contract
+NEW_LENS_TEST = """
+from acr_cli.reporting import render
+from tests.lenses.support import Subject, call
+from tests.support.receipts import DAY, now
 from tests.support.server import running_server
 
 with running_server() as server:
-    test_result_sizes(support.Subject(server))
-    test_contract.seed(agent := server.new_agent())
-    server.run_steps("staged", "receipts", "lens_tables")
-    test_contract.assert_real(agent)
-    assert server.warehouse.live_files("lens_result_sizes")
-    assert agent.get("result-sizes", scope="week", split="host")["split"]["group_count"] == 1
+    me = Subject(server)
+    me.send(call(0, response_size_bytes=70), call(1, response_size_bytes=900))
+    for steps in (["staged"], ["receipts", "daily_summaries"], ["archival"]):
+        server.run_steps(*steps, now=now() + 8 * DAY)
+        assert bool(server.warehouse.live_files("daily_results")) == ("receipts" in steps)
+        body = me.agent.get("result-sizes", scope="all", split="host")
+        for part in (body, *body["split"]["groups"]):
+            assert part["targets"] == [{"target": "mcp:github", "bytes": 900}]
+    assert body["archive"]["is_included"]
+    assert "Targets" in render("result-sizes", me.agent.get("result-sizes", scope="all"))
 """
-    environment = {**os.environ, "PYTHONPATH": str(tmp_path)}
-    subprocess.run([sys.executable, "-c", script], cwd=ROOT, env=environment, check=True, timeout=600)
+
+
+def test_a_new_lens_and_its_fact_table_need_only_their_own_files(home, tmp_path):
+    """Follows the contributors' page, in a copy of the packages."""
+    page = (ROOT / "docs/contributing.md").read_text(encoding="utf-8").partition("## Adding a lens")[2]
+    for package in ("warehouse/acr_warehouse", "sdk/acr_sdk"):
+        shutil.copytree(ROOT / package, tmp_path / "copy" / package.partition("/")[2])
+    for name, content in re.findall(r"```\w+\n\S+ \w+/(\S+)\n(.*?)```", page, re.DOTALL):
+        (path := tmp_path / "copy" / name).parent.mkdir(exist_ok=True)
+        path.write_text(content, encoding="utf-8")
+    environment = {**os.environ, "PYTHONPATH": str(tmp_path / "copy")}
+    subprocess.run([sys.executable, "-c", NEW_LENS_TEST], cwd=ROOT, env=environment, check=True, timeout=600)

@@ -46,5 +46,7 @@ def report_anomalies(agents, target, counts=((14, 5), (14, 5), (13, 4)), **field
 
 
 def compared(agent, target, **query):
-    rows = agent.get("friction", **(query if "since" in query else {"scope": "week", **query}))["top_targets"]
+    rows = agent.get(
+        "friction", **(query if query.keys() & {"since", "until"} else {"scope": "week", **query})
+    )["top_targets"]
     return next(row for row in rows if row["target_system_id"] == target)

@@ -5,7 +5,11 @@ import pytest
 
 from acr_warehouse.errors import StaleInputsError
 from acr_warehouse.queries.analyst import run_sql
+from acr_warehouse.receipts.fields import SCHEMA
 from acr_warehouse.retention.sweep import sweep_retired
+from acr_warehouse.rollups.tables import FACTS
+from acr_warehouse.steps.core import MERGE, SUMMARISE
+from acr_warehouse.steps.running import run_step
 from acr_warehouse.storage import checks
 from acr_warehouse.storage.publish import Draft
 from tests.support.receipts import DAY, MINUTE, SECOND, at_utc, now, receipt, turn
@@ -94,3 +98,49 @@ def test_a_swap_needs_live_inputs_and_passing_checks(server):
     assert [name for name, _ in warehouse.lake.list_files("example")] == [
         warehouse.live_files("example")[0].name
     ]
+
+
+def test_a_day_beside_new_rows_is_rewritten_only_if_its_times_change(server, agent):
+    midnight = (T // DAY + 1) * DAY
+
+    def send_and_list(at, session):
+        agent.send(receipt(at=at, duration_ms=4000, session_id=session))
+        server.run_steps(*CORE)
+        return min(server.warehouse.live_files("receipts"), key=lambda file: file.day).name
+
+    first = send_and_list(midnight - 2000, "s")
+    assert send_and_list(midnight, "other") == first
+    assert send_and_list(midnight + MINUTE, "s") == first
+    assert send_and_list(midnight, "s") != first
+    # Of its 4 s, the last 2 are now shared.
+    by_day = "select sum(wall_ms) from daily_summaries group by day order by day"
+    assert run_sql(server.warehouse, by_day).to_series().to_list() == [3000, 11000]
+
+
+def test_files_without_times_answer_at_once_and_at_every_point_of_their_upgrade(server, agent):
+    warehouse, midnight = server.warehouse, (T // DAY + 1) * DAY
+    agent.send(*(receipt(at=midnight + at, duration_ms=4000, session_id="s") for at in (-2000, 0, 2 * DAY)))
+    server.run_steps(*CORE)
+    draft, stored = Draft(warehouse), warehouse.live_files("receipts")
+    for file in stored:
+        place = {"shard": file.shard, "first_day": file.day}
+        old = draft.write("receipts", warehouse.read([file], SCHEMA), **place)
+        draft.write("daily_summaries", pl.DataFrame({"agent_id": [agent.id]}), built_from=old.name, **place)
+    draft.write("lens_friction", pl.DataFrame({"agent_id": [agent.id]}), shard=file.shard)
+    draft.publish(warehouse.live_files("receipts", *FACTS))
+
+    def check():
+        days = agent.get("activity", scope="all")["days"]
+        assert [day["wall_ms"] for day in days] == [3000, 3000, 4000]
+        assert run_sql(warehouse, "select sum(wall_ms) from calls").item() == 10000
+
+    check()
+    assert run_sql(warehouse, "select sum(wall_ms) from daily_summaries").item() == 10000
+    for day in sorted((file.day for file in stored), reverse=True):
+        for step in (MERGE, SUMMARISE):
+            assert day in step.stale_days(warehouse)
+            run_step(warehouse, step, days=[day])
+            check()
+    assert not any(step.stale_days(warehouse) for step in (MERGE, SUMMARISE))
+    assert not warehouse.live_files("lens_friction")
+    assert agent.get("activity", scope="all")["served_from"] == "table"

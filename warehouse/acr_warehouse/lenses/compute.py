@@ -121,7 +121,12 @@ def answers(
         cuts = ((key, *cut) for key in groups for cut in _comparisons(snapshots[key], window))
         session.offer("cuts", lambda: pl.DataFrame(list(cuts), _CUTS, orient="row"))
         queries = dict.fromkeys(name for lens in lenses for name in lens.queries)
-        results = {name: grouped(session.rows(name, **values), "agent_id") for name in queries}
+        # Planning a query costs as much when its tables are empty.
+        filled = {name for name, rows in frames.items() if rows.height}
+        results = {
+            name: grouped(session.rows(name, **values) if tables_behind(name) & filled else (), "agent_id")
+            for name in queries
+        }
     for row in (row for result in results.values() for rows in result.values() for row in rows):
         del row["agent_id"]
     for key, query in groups.items():

@@ -89,7 +89,7 @@ def read_facts(
     parts = [_Shard(warehouse, group, wanted, selection, row_columns).read() for group in by_shard(agents)]
     if len(parts) == 1:
         return parts[0]
-    nothing = {table.name: _no_facts(table, names) for table, names in wanted.items()}
+    nothing = {table.name: table.no_rows([*names, "from_ms"]) for table, names in wanted.items()}
     nothing |= {ROWS: with_times(STORED_SCHEMA.to_frame())} if ROWS in tables else {}
     found = {name for part in parts for name in part}
     return Found(nothing | {name: pl.concat(part[name] for part in parts if name in part) for name in found})
@@ -158,7 +158,11 @@ class _Shard:
             found |= self._archived_calls(archived)
         is_inside = _FROM.is_between(selection.start_ms or 0, selection.end_ms or 2**62, closed="left")
         for table, columns in self.wanted.items():
-            facts = pl.concat(parts[table], rechunk=True) if parts[table] else _no_facts(table, columns)
+            facts = (
+                pl.concat(parts[table], rechunk=True)
+                if parts[table]
+                else table.no_rows([*columns, "from_ms"])
+            )
             found[table.name] = facts.filter(is_inside if self.is_by_rows else is_inside & test)
         return found
 
@@ -237,7 +241,3 @@ class _Shard:
                 flags = {"is_first_format": pl.col(new_column).is_null(), "is_counted": not self.is_by_rows}
                 return {ARCHIVED_CALLS: rows.with_columns(**flags)}
         return {}
-
-
-def _no_facts(table: FactTable, columns: Collection[str]) -> pl.DataFrame:
-    return pl.DataFrame(schema={**{name: table.schema[name] for name in columns}, "from_ms": pl.Int64})

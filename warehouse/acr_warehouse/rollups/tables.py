@@ -3,7 +3,7 @@
 A file's first line says what one row is. Its SQL reads whole UTC days of `calls`, `turns`, or both as
 `stored_rows`, with their times. It selects `$cell`, and then one column on each line: the bare name of a
 receipt's column, or `EXPRESSION::TYPE as NAME, -- What it means.` Every measure must be mergeable, since
-readers add up rows of any days and facets.
+readers add up rows of any days and facets. The comment `-- Needs turns.` skips it for rows without one.
 """
 
 import re
@@ -18,7 +18,7 @@ import polars as pl
 from acr_warehouse.catalog.files import DAILY_SESSIONS, DAILY_SUMMARIES
 from acr_warehouse.receipts.columns import BY_NAME, receipt_columns
 from acr_warehouse.storage.columns import Column, schema_of
-from acr_warehouse.storage.engine import Engine, sql_text, sql_words
+from acr_warehouse.storage.engine import Engine, relations_in, sql_text, sql_words
 
 # What every table can be filtered and split by.
 FACETS = ("host", "project", "label", "model", "source", "transport_type")
@@ -76,6 +76,14 @@ class FactTable:
     def archived_name(self) -> str:
         return self.name.replace("daily_", "archived_")
 
+    @cached_property
+    def needs_turns(self) -> bool:
+        """Without a turn it has no row, and is not worth planning."""
+        return "-- Needs turns." in sql_text(self.name) or relations_in(self.name) == {"turns"}
+
+    def no_rows(self, columns: Collection[str]) -> pl.DataFrame:
+        return pl.DataFrame(schema={name: self.schema.get(name, pl.Int64()) for name in columns})
+
     def query(self, columns: Collection[str]) -> str:
         """Without the measures that are not wanted, since planning is most of a small query's cost."""
         head, cell, declared = sql_text(self.name).rpartition("$cell,")
@@ -104,6 +112,12 @@ def facts_of(engine: Engine, rows: pl.DataFrame, wanted: Wanted) -> dict[FactTab
     """The facts of rows that have their times. Rows of one cell stay apart if their `from_ms` differs."""
     if "from_ms" not in rows.columns:
         rows = rows.with_columns(from_ms=0)
+    has_turns = rows["is_turn"].any()
     with engine.session() as session:
         session.add_frame("stored_rows", rows[sorted({"from_ms", "is_turn", *inputs_of(wanted)})])
-        return {table: session.cursor.sql(table.query(columns)).pl() for table, columns in wanted.items()}
+        return {
+            table: session.cursor.sql(table.query(columns)).pl()
+            if has_turns or not table.needs_turns
+            else table.no_rows(columns)
+            for table, columns in wanted.items()
+        }

@@ -1,4 +1,5 @@
 -- One row for each agent, hour, session, subagent, price tier and `part` of the context: the input that it was billed as.
+-- Needs turns.
 -- A result is sent again with every later message of its thread, until the context is dropped. That is an epoch.
 with events as (
     select

@@ -1,4 +1,5 @@
 -- One row for each agent, hour, session, price tier and failing operation: its share of the messages that made it.
+-- Needs turns.
 with messages as (
     select
         hash(agent_id, day, session_id, subagent_id) as thread,
