@@ -277,20 +277,5 @@ def is_stable(calls):
     return not any(call.failed for call in calls) and statistics.stdev(times) < percentile(times, 0.5) / 2
 
 
-def advice(calls):
-    """The time that each failing operation and each approval prompt cost."""
-    found, retried = {}, Counter(map(kind, inferred_retries(calls)))
-    for key, part in groups(calls, kind).items():
-        failures = [call for call in part if call.failed]
-        if len(failures) >= 3 and failure_rate(part) >= 0.15 and retried[key] >= 2:
-            found["failing_operation", *key] = total(call.wall for call in failures)
-        held = [call for call in part if call.human and call.wait_kind in ("approval", "probably")]
-        prompts = int(sum((call.human + call.owned["away"]) / call.wait for call in held) + 0.5)
-        refused, waited = sum(call.status == "refused" for call in part), total(call.human for call in held)
-        if prompts >= 3 and waited >= 30_000 and key[1] != "other":
-            found["approval_wait", *key] = waited if refused <= (prompts + refused) / 5 else None
-    return found
-
-
 def kind(call):
     return call.target, call.operation

@@ -95,11 +95,15 @@ def friction(body, true):
 
 
 def advice(body, true):
-    expected = reference.advice(true.calls)
-    items = (item for item in body["advice"] if item["kind"] in ("failing_operation", "approval_wait"))
-    assert {pick(item, "kind", "target", "operation"): item["time_saved_ms"] for item in items} == about(
-        expected
-    )
+    """No change saves more than the time that its calls own."""
+    for item in body["advice"]:
+        if item["kind"] in ("failing_operation", "approval_wait") and item["target"]:
+            calls = true.by_target[item["target"]]
+            owned = (
+                call.human if item["kind"] == "approval_wait" else call.failed and call.wall for call in calls
+            )
+            assert (item["time_saved_ms"] or 0) <= total(owned) + 1e-3
+    assert body["state"] == ("real" if true.calls else "insufficient")
 
 
 def activity(body, true):

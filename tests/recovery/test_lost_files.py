@@ -89,10 +89,14 @@ def test_the_rest_goes_on_and_the_notice_stays_until_a_refill(
 
 @pytest.mark.contract
 def test_a_report_and_a_run_each_get_past_a_file_that_they_are_first_to_meet(server, agent, lake):
-    (stored,), (landed,) = lake.names("receipts/"), lake.names("landing/")
-    backup = {name: lake.get(name) for name in (stored, landed)}
+    (landed,) = lake.names("landing/")
+    backup = {landed: lake.get(landed)}
     lake.put(landed, ACCIDENTS["one bit"](backup[landed]))
     acr("pipeline", "run")
+    # The run may have written the day anew, and what it replaced would make up for the loss.
+    sweep(server)
+    stored = min(lake.names("receipts/"))
+    backup[stored] = lake.get(stored)
     lake.put(stored, None)
     assert total(agent) == 10
     assert lacking(agent)["files"] == [landed, stored]
