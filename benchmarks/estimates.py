@@ -23,7 +23,9 @@ SCORABLE = "from calls where measured_ms is not null and response_timestamp_ms i
 
 
 def estimated(calls: pl.DataFrame) -> pl.DataFrame:
-    hidden = calls.with_columns(is_turn=False, duration_ms=pl.lit(None, pl.Float64)).select(timing.FACTS)
+    hidden = calls.with_columns(
+        is_turn=False, turn_kind=pl.lit(None, pl.String), duration_ms=pl.lit(None, pl.Float64)
+    ).select(timing.FACTS)
     return calls.select(
         "host",
         "measured_ms",

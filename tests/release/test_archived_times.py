@@ -20,8 +20,13 @@ def archive_as_it_was(me, host):
 
     def kind(target, operation, gaps, waited_ms=None):
         return place | {
-            "target_system_id": target, "operation": operation, "status": "success", "time_class": "tool",
-            "call_count": len(gaps), "gap_count": len(gaps), "gap_ms": float(sum(gaps)),
+            "target_system_id": target,
+            "operation": operation,
+            "status": "success",
+            "time_class": "tool",
+            "call_count": len(gaps),
+            "gap_count": len(gaps),
+            "gap_ms": float(sum(gaps)),
             **dict.fromkeys(("anomaly_count", "piped_count", "measured_count"), 0),
             **dict.fromkeys(("human_ms", "probable_approval_ms"), waited_ms),
             **dict.fromkeys(("first_call_ms", "last_call_ms"), START),
