@@ -70,6 +70,7 @@ def _server_side(connection: Connection) -> Iterator[Finding]:
     yield from _clock(health)
     yield from _recovery(connection)
     yield _access(connection)
+    yield from _telemetry(connection)
     yield _pipeline(health, is_embedded=is_embedded, was_running=was_running)
 
 
@@ -128,6 +129,29 @@ def _access(connection: Connection) -> Finding:
             "Data", False, str(error), fix or "Check ACR_AGENT_ID, ACR_API_KEY and ACR_ENROLMENT_TOKEN."
         )
     return Finding("Data", True, f"{connection.agent_id} has {counted(body['total_interactions'], 'call')}.")
+
+
+def _telemetry(connection: Connection) -> Iterator[Finding]:
+    """Exporters rarely show what the server answered, so it keeps that for each service."""
+    try:
+        senders = connection.agent_request("GET", "telemetry")["senders"]
+    except ACRError:
+        return  # `_access` has said why.
+    for sender in senders:
+        service, exported_at = sender["service"], sender["exported_at_ms"]
+        if now_ms() - exported_at > 7 * DAY_MS:
+            continue
+        if exported_at - (sender["rejected_at_ms"] or 0) < DAY_MS:
+            detail = f"Records from {service} were rejected: {sender['cause']}."
+            yield Finding("Telemetry", False, detail, "Upgrade or correct the sender, or use `acr import`.")
+        elif exported_at - (sender["yielded_at_ms"] or 0) > 7 * DAY_MS:
+            detail = (
+                f"{service} exports, but nothing in it was a tool call or a model request that ACR reads."
+            )
+            fix = "Export logs too if it is an agent host. The OpenTelemetry page lists what is read."
+            yield Finding("Telemetry", False, detail, fix)
+        else:
+            yield Finding("Telemetry", True, f"{service} exports calls or model requests.")
 
 
 def _pipeline(health: dict[str, Any], *, is_embedded: bool, was_running: bool) -> Finding:

@@ -75,9 +75,9 @@ def export(agent, body):
     return response.json()
 
 
-def stored(server, agent, *columns):
+def stored(server, agent, *columns, is_turn=False):
     """The agent's merged receipts in order of time: tuples of these columns, or the values of one."""
     with server.warehouse.catalog.read() as connection:
         known = find_agent(connection, agent.id)
-    rows = read_rows(server.warehouse, [known]).filter(is_turn=False).sort("request_timestamp_ms")
+    rows = read_rows(server.warehouse, [known]).filter(is_turn=is_turn).sort("request_timestamp_ms")
     return rows.select(columns).rows() if len(columns) > 1 else rows[columns[0]].to_list()

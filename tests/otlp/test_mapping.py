@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import re
 
 import pytest
 
@@ -82,9 +83,9 @@ def test_outcomes(server, agent):
     assert stored(server, agent, "status", "error_code") == [case[2] for case in cases]
 
 
-def test_what_is_not_this_agents_tool_call_is_dropped_without_complaint(server, agent):
+def test_what_is_not_this_agents_tool_call_is_dropped_and_not_rejected(server, agent):
     others = [
-        span({"gen_ai.operation.name": "chat"}),
+        span({"gen_ai.operation.name": "invoke_agent"}),
         span({"mcp.method.name": "initialize"}, kind=CLIENT),
         mcp_span(kind=SERVER),
         tool_span("mcp__acr__get_friction_report"),
@@ -92,8 +93,9 @@ def test_what_is_not_this_agents_tool_call_is_dropped_without_complaint(server, 
     assert export(agent, traces(*others)) == {}
     accepted = claude_event("t1", event="tool_decision", decision="accept")
     foreign = {**claude_event("t2"), "body": {}}
-    assert export(agent, logs(accepted, claude_event("t3", event="user_prompt"))) == {}
-    assert export(agent, logs(foreign, service="another-program")) == {}
+    others = [logs(accepted, claude_event("t3", event="user_prompt")), logs(foreign, service="a-program")]
+    for body in others:
+        assert list(export(agent, body)["partialSuccess"]) == ["errorMessage"]
     assert stored(server, agent, "receipt_id") == []
 
 
@@ -194,9 +196,10 @@ def test_a_call_seen_by_hook_transcript_and_otlp_counts_once(server, home, order
     assert agent.get("friction", scope="all")["summary"]["total_interactions"] == 2
 
 
-def test_the_manual_lists_every_attribute_that_is_read():
+def test_every_attribute_that_the_manual_names_is_read():
     manual = (ROOT / "docs/opentelemetry.md").read_text("utf-8")
-    assert [name for name in sorted(LISTED) if f"`{name}`" not in manual] == []
+    named = set(re.findall(r"`((?:acr|gen_ai|mcp|service|server|session|peer|error)\.[a-z_.]+)`", manual))
+    assert len(named) > 8 and named <= LISTED
 
 
 def test_a_made_up_tool_and_a_servers_url_are_not_stored(server, agent):

@@ -155,7 +155,7 @@ def outcomes_of(read, bodies, content_type):
     seen = set()
     for body in bodies:
         try:
-            seen.add("stored" if read(body, content_type, "acr_fuzz")[0].count else "nothing")
+            seen.add("stored" if read(body, content_type, "acr_fuzz").found.rows else "nothing")
         except ApiError as error:
             seen.add(error.status)
     return seen

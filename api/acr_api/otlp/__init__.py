@@ -1,4 +1,4 @@
-"""OpenTelemetry's protocol over HTTP: tool spans and events become receipts.
+"""OpenTelemetry's protocol over HTTP: spans and events become receipts and turns.
 
 Protobuf is slow to import, so these modules are loaded with the first export.
 """

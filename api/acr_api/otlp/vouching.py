@@ -2,7 +2,7 @@
 
 import re
 
-from acr_api.otlp.calls import UNNAMED_SERVER, Call, Recent
+from acr_api.otlp.rows import UNNAMED_SERVER, Call, Recent
 from acr_sdk.contracts.tools import Tool, describe_tool
 
 _PLAIN = re.compile(r"[\w.:-]{1,128}")

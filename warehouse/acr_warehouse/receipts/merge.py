@@ -9,13 +9,22 @@ import polars as pl
 from acr_sdk.contracts.vocabulary import FAILURES, OUTCOMES, SOURCES
 from acr_warehouse.clock import DAY_MS
 from acr_warehouse.receipts.fields import FIELDS, SCHEMA, Field, Merge
-from acr_warehouse.receipts.matching import MATCHED_BY, READERS, UNNAMED_SERVERS, WITNESS, matches, may_match
+from acr_warehouse.receipts.matching import (
+    EVENT,
+    MATCHED_BY,
+    READERS,
+    UNNAMED_SERVERS,
+    WITNESS,
+    matches,
+    may_match,
+)
+from acr_warehouse.receipts.requests import PAIRED_BY, same_requests
 
 KEY = [field.name for field in FIELDS if field.merge is Merge.KEY]
 # A merge needs these columns, and settles whichever others it is given.
 MERGED_BY = (
-    *dict.fromkeys((*KEY, *MATCHED_BY)),
-    *("status_source", "duration_source", "error_code", "reader_version", "sightings"),
+    *dict.fromkeys((*KEY, *MATCHED_BY, *PAIRED_BY)),
+    *("status_source", "duration_source", "error_code", "reader_version", "timeout_ms", "sightings"),
 )
 _SIGHTING = pl.Struct({name: dtype for name, dtype in SCHEMA.items() if name != "sightings"})
 _STARTED, _ENDED = pl.col("request_timestamp_ms"), pl.col("response_timestamp_ms")
@@ -34,6 +43,9 @@ _CIRCUMSTANCES = (
     *("can_prompt", "is_prompted", "is_background", "is_piped", "is_time_approximate"),
     *("model", *(field.name for field in FIELDS if not field.is_on_calls)),
 )
+
+# What a transcript or an SDK leaves empty in these, telemetry's copy of the turn must not fill.
+_MEANS_SOMETHING_IF_NULL = ("source", "operation", "turn_kind", "subagent_id")
 
 
 def merge_copies(rows: pl.DataFrame) -> pl.DataFrame:
@@ -56,7 +68,7 @@ def merge_copies(rows: pl.DataFrame) -> pl.DataFrame:
     if not is_open.any():
         return rows
     sightings = _fold(_without_older_readings(_by_call(unmerged(rows.filter(is_open)))))
-    sightings = sightings.with_columns(pl.col("_call").replace(matches(sightings)))
+    sightings = sightings.with_columns(pl.col("_call").replace(matches(sightings) | same_requests(sightings)))
     is_shared = sightings["_call"].is_duplicated()
     parts = [rows.filter(~is_open), sightings.filter(~is_shared)]
     if is_shared.any():
@@ -172,9 +184,19 @@ def _settle(sightings: pl.DataFrame) -> pl.DataFrame:
     rank, status, target = _rank("source", SOURCES), pl.col("status"), pl.col("target_system_id")
     # A span that names no target is filed under its tool's name, which any other witness improves on.
     is_guess = (pl.col("source") == "otlp") & target.str.starts_with("platform:")
+    is_clients_turn = pl.col("is_turn") & pl.col("source").is_null()
+    closeness = (_IS_READ | is_clients_turn).fill_null(False) * 2 + (pl.col("_witness") == EVENT)
+    # A Codex rollout gives a command's outcome to one of its calls. Telemetry may give it to another.
+    is_rollouts = (
+        _IS_READ & (pl.col("host") == "codex") & pl.col("timeout_ms").is_not_null() & _ENDED.is_not_null()
+    )
     preferences = {
-        **dict.fromkeys(("receipt_id", "label", *_CIRCUMSTANCES), _IS_READ.cast(pl.Int32)),
-        **dict.fromkeys(("status", "status_source"), _status_score()),
+        **dict.fromkeys(("receipt_id", "label", *_CIRCUMSTANCES), closeness),
+        **dict.fromkeys(
+            ("status", "status_source"), _status_score() + is_rollouts.fill_null(False).cast(pl.Int32) * 10_000
+        ),
+        # A mode says that a prompt was possible; telemetry, that there was none.
+        "can_prompt": (~pl.col("can_prompt")).cast(pl.Int32),
         **dict.fromkeys(("duration_ms", "duration_source"), _rank("duration_source", SOURCES)),
         "target_system_id": (~is_guess).cast(pl.Int32),
         "received_at_ms": -pl.col("received_at_ms"),
@@ -182,6 +204,10 @@ def _settle(sightings: pl.DataFrame) -> pl.DataFrame:
 
     def best(name: str) -> pl.Expr:
         column = pl.col(name)
+        if name in _MEANS_SOMETHING_IF_NULL:
+            column = pl.when(~pl.col("is_turn") | is_clients_turn).then(column).alias(name)
+        if name == "error_code":
+            column = pl.when(_IS_READ | ~is_rollouts.any()).then(column).alias(name)
         if name in preferences:
             column = column.sort_by(preferences[name], maintain_order=True)
         return column.drop_nulls().last()

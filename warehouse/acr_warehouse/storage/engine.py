@@ -46,7 +46,7 @@ _MACROS = {
     # Every zone's offset is a multiple of 15 minutes, so only those steps need converting to its days.
     "quarter_hour(time_ms)": "time_ms // 900000 * 900000",
     "whole_hour(time_ms)": "time_ms // 3600000 * 3600000",
-    "is_message(turn_kind, operation)": "turn_kind is null and operation is distinct from 'iteration'",
+    "is_message(turn_kind, operation)": "turn_kind is null and operation is null",
     # One that begins as a call is made answers an earlier call, unless it also ends then.
     "made_calls_since(start_ms, end_ms)": "least(start_ms + 1, end_ms)",
     "price_tier(kind, plain, written, cached)": f"case when kind = 'totals' then 0 {_TIERS} else 0 end",

@@ -5,10 +5,11 @@ from typing import Any
 from msgspec import Struct, field
 
 from acr_hook.hosts.codex import events
-from acr_hook.hosts.codex.outputs import Output, verdict_of, whole_number
+from acr_hook.hosts.codex.outputs import Output, whole_number
 from acr_hook.hosts.records import Call
 from acr_hook.percall.fields import UNKNOWN_TOOL, exit_outcome, milliseconds, tool_name
 from acr_hook.percall.lean import mapping, text
+from acr_sdk.contracts.hosts import codex_verdict
 from acr_sdk.contracts.tools import describe_tool
 
 _STATUSES = {"denied": "refused", "no_tool": "failure"}
@@ -74,7 +75,7 @@ class Step(Struct, eq=False):
         if (server := text(called.get("server"))) and self.name not in events.BUILT_IN:
             self.call.tool = describe_tool(f"mcp__{server}__{tool_name(called.get('tool'))}")
         if error := result.get("Err") or mapping(end.get("error")).get("message"):
-            return verdict_of(text(error)) or "failure"
+            return codex_verdict(text(error)) or "failure"
         if result:
             return "failure" if mapping(result.get("Ok", result)).get("isError") else "success"
         return None

@@ -31,6 +31,16 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("agent_id", name="pk_unknown_records"),
     )
     op.create_table(
+        "telemetry_senders",
+        sa.Column("agent_id", sa.String(), nullable=False),
+        sa.Column("service", sa.String(), nullable=False),
+        sa.Column("exported_at_ms", sa.BigInteger(), nullable=False),
+        sa.Column("yielded_at_ms", sa.BigInteger()),
+        sa.Column("rejected_at_ms", sa.BigInteger()),
+        sa.Column("cause", sa.String()),
+        sa.PrimaryKeyConstraint("agent_id", "service", name="pk_telemetry_senders"),
+    )
+    op.create_table(
         "webhooks",
         sa.Column("agent_id", sa.String(), nullable=False),
         sa.Column("url", sa.String(), nullable=False),
