@@ -8,6 +8,7 @@ import pytest
 from acr_cli import checkup
 from acr_hook.hosts.codex import events as codex_hooks
 from acr_hook.hosts.gemini_cli import events as gemini_hooks
+from acr_hook.hosts.host import host_named
 from acr_hook.shipping.shipper import flush
 from acr_sdk.contracts import hosts, ids
 from acr_sdk.delivery.connection import Connection
@@ -255,7 +256,7 @@ def gemini_session(home):
         {"id": "m1", "type": "user", "timestamp": stamp(T0)},
         {"id": "m2", "type": "gemini", "timestamp": stamp(T0 + 2000), "toolCalls": tool_calls, **answer},
     ]
-    chat = json.dumps({"sessionId": "s1", "projectHash": "0" * 64, "messages": messages})
+    chat = json.dumps({"sessionId": "s1", "projectHash": "0" * 64, "messages": messages}, indent=2)
     counts = {"input_token_count": 1000, "cached_content_token_count": 600, "output_token_count": 20}
     events = logs(
         gemini(
@@ -274,7 +275,7 @@ def gemini_session(home):
         *[("platform:fs-read", None, "success", None, None, "overhead", 0)] * 2,
     ]
     return (
-        host.write(home.parent / "chats/session-1.json", chat),
+        host.write(host_named("gemini-cli").folder() / "tmp/p/chats/session-1.json", chat.encode()),
         events,
         spans,
         calls,

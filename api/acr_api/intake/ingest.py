@@ -4,17 +4,12 @@ import asyncio
 import logging
 import time
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
-from itertools import chain
-from typing import Any
-
-import polars as pl
 
 from acr_api.errors import overloaded
+from acr_api.intake.rows import Rows, frame_of
 from acr_warehouse.catalog.targets import note_targets
 from acr_warehouse.clock import now_ms, utc_day
 from acr_warehouse.receipts import landing
-from acr_warehouse.receipts.fields import SCHEMA
 from acr_warehouse.receipts.target_cap import TargetCap
 from acr_warehouse.settings import env
 from acr_warehouse.storage.warehouse import Warehouse
@@ -22,14 +17,6 @@ from acr_warehouse.storage.warehouse import Warehouse
 logger = logging.getLogger("acr")
 _MOST_GATHERING_MS = 20
 _ROWS_WORTH_A_FILE = 1000
-
-
-@dataclass(frozen=True)
-class Rows:
-    """Checked rows, by column. A column that no row has may be left out."""
-
-    count: int
-    columns: dict[str, list[Any]]
 
 
 class LandingWriter:
@@ -90,15 +77,7 @@ class LandingWriter:
             await asyncio.sleep(0.001)
 
     def _land(self, batches: list[Rows]) -> None:
-        names = {name for batch in batches for name in batch.columns}
-        columns = {
-            name: list(
-                chain.from_iterable(batch.columns.get(name) or [None] * batch.count for batch in batches)
-            )
-            for name in SCHEMA
-            if name in names
-        }
-        rows = pl.DataFrame([pl.Series(name, values, SCHEMA[name]) for name, values in columns.items()])
+        rows = frame_of(batches)
         today = utc_day(now_ms())
         with self._target_cap.applied(rows, today) as (capped, new_targets):
             landing.land(

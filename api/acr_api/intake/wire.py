@@ -1,24 +1,20 @@
-"""Decodes a body of receipts into checked columns. The accepted shape comes from the field registry."""
+"""Decodes a body of receipts and checks it. The accepted shape comes from the field registry."""
 
 import json
 import re
 from collections.abc import Callable, Sequence
 from operator import attrgetter
-from types import SimpleNamespace
 from typing import Annotated, Any, Literal
 
 import msgspec
-import polars as pl
 
 from acr_api.errors import ApiError, invalid
-from acr_api.intake.ingest import Rows
+from acr_api.intake.rows import RECEIPT_PATHS, TURN_PATHS, Rows
 from acr_sdk.contracts import ids, vocabulary
 from acr_sdk.contracts.targets import normalize_target
 from acr_warehouse.clock import now_ms
-from acr_warehouse.receipts.fields import CALL_FIELDS, TURN_FIELDS, Field
+from acr_warehouse.receipts.fields import Field
 
-_RECEIPT_PATHS = {field.wire: field for field in CALL_FIELDS if field.wire}
-_TURN_PATHS = {field.name.replace("receipt_id", "turn_id"): field for field in TURN_FIELDS if field.wire}
 # Checked for existing clients' sake, and not stored: the key and the target's prefix say the same.
 _UNSTORED: dict[str, Any] = {
     "emitter.agent_id": str,
@@ -47,9 +43,9 @@ def _rules(paths: dict[str, Field]) -> dict[str, tuple[Any, bool]]:
 
 
 Receipt = _struct(
-    "Receipt", _rules(_RECEIPT_PATHS) | {path: (kind, False) for path, kind in _UNSTORED.items()}
+    "Receipt", _rules(RECEIPT_PATHS) | {path: (kind, False) for path, kind in _UNSTORED.items()}
 )
-Turn = _struct("Turn", _rules(_TURN_PATHS))
+Turn = _struct("Turn", _rules(TURN_PATHS))
 
 
 def _list_of(kind: Any) -> tuple[Any, bool]:
@@ -74,99 +70,41 @@ def decode_body(body: bytes, agent_id: str) -> tuple[Rows, Rows]:
 
 
 def receipt_rows(receipts: Sequence[Any], agent_id: str) -> Rows:
-    """`receipts` are `Receipt`s, which `msgspec.convert` can make from dictionaries."""
-    rows = _rows(receipts, _RECEIPT_PATHS, "receipts", agent_id)
-    if not receipts:
-        return rows
-    columns, absent = rows.columns, [None] * rows.count
-    sources = columns["source"] = [source or "agent" for source in columns.get("source", absent)]
-    columns["category"] = [category or "tool_call" for category in columns.get("category", absent)]
-    columns["status_source"] = sources
-    if durations := columns.get("duration_ms"):
-        columns["duration_source"] = [
-            None if d is None else s for d, s in zip(durations, sources, strict=True)
-        ]
-    try:
-        columns["target_system_id"] = list(map(normalize_target, columns["target_system_id"]))
-    except ValueError as error:
-        index = next(i for i, target in enumerate(columns["target_system_id"]) if not _as_target(target))
-        raise _invalid_item("receipts", index, "target.system_id", str(error)) from None
-    for name in ("preceded_by", "substitution_of"):
-        _convert(columns, name, _as_target)
-    return rows
+    """`receipts` are `Receipt`s, which `msgspec.convert` can make from dictionaries. They are changed."""
+    now = now_ms()
+    _check_clock([receipt.interaction.request_timestamp_ms for receipt in receipts], now, "receipts")
+    for index, receipt in enumerate(receipts):
+        try:
+            receipt.target.system_id = normalize_target(receipt.target.system_id)
+        except ValueError as error:
+            raise _invalid_item("receipts", index, "target.system_id", str(error)) from None
+    _hash_ids(receipts, "receipt_id", ids.receipt_id)
+    return Rows(receipts, agent_id, False, now)
 
 
-def turn_rows(turns: Sequence[Any], agent_id: str) -> Rows:
-    """`turns` are `Turn`s. One that gives only the parts of `tokens_used` gets their sum."""
-    rows = _rows(turns, _TURN_PATHS, "turns", agent_id)
-    columns, names = rows.columns, ("input_tokens", "cache_write_tokens", "output_tokens")
-    if parts := [columns[name] for name in names if name in columns]:
-        columns["tokens_used"] = [
-            sum(filter(None, counts)) if used is None and counts.count(None) < len(counts) else used
-            for used, *counts in zip(columns.get("tokens_used", [None] * rows.count), *parts, strict=True)
-        ]
-    return rows
+def turn_rows(turns: Sequence[Any], agent_id: str, source: str | None = None) -> Rows:
+    """As `receipt_rows`, for `Turn`s."""
+    now = now_ms()
+    _check_clock([turn.request_timestamp_ms for turn in turns], now, "turns")
+    _hash_ids(turns, "turn_id", ids.turn_id)
+    return Rows(turns, agent_id, True, now, source)
 
 
-def _rows(items: Sequence[Any], paths: dict[str, Field], list_name: str, agent_id: str) -> Rows:
-    count, now, is_turn = len(items), now_ms(), list_name == "turns"
-    if not items:
-        return Rows(0, {})
-    columns = _columns(items, paths)
-    starts = columns["request_timestamp_ms"]
-    if (latest := max(starts)) > now + vocabulary.MAX_CLOCK_LEAD_MS:
-        path = "request_timestamp_ms" if is_turn else "interaction.request_timestamp_ms"
-        cause = (
-            f"is {(latest - now) // 1000} s ahead of the server's clock; give milliseconds since the epoch"
-        )
+def _check_clock(starts: list[float], now: int, list_name: str) -> None:
+    if starts and (latest := max(starts)) > now + vocabulary.MAX_CLOCK_LEAD_MS:
+        path = "request_timestamp_ms" if list_name == "turns" else "interaction.request_timestamp_ms"
+        lead = int(latest - now) // 1000
+        cause = f"is {lead} s ahead of the server's clock; give milliseconds since the epoch"
         raise _invalid_item(list_name, starts.index(latest), path, cause)
-    if ends := columns.get("response_timestamp_ms"):
-        # A clock that was set during the call leaves its end unknown, not the call invalid.
-        columns["response_timestamp_ms"] = [
-            end if end is not None and 0 <= end - start <= vocabulary.MAX_DURATION_MS else None
-            for start, end in zip(starts, ends, strict=True)
-        ]
-    hashed = ids.turn_id if is_turn else ids.receipt_id
-    columns["receipt_id"] = [
-        hashed(raw or ids.new_receipt_id()) for raw in columns.get("receipt_id", [None] * count)
-    ]
-    _convert(columns, "session_id", ids.session_id)
-    _convert(columns, "subagent_id", ids.subagent_id)
-    columns |= {"agent_id": [agent_id] * count, "is_turn": [is_turn] * count, "received_at_ms": [now] * count}
-    return Rows(count, columns)
 
 
-def _columns(items: Sequence[Any], paths: dict[str, Field], prefix: str = "") -> dict[str, list[Any]]:
-    """The filled columns of some structs, and of those inside them. An item may be None."""
-    names = next(filter(None, items)).__struct_fields__
-    blank = SimpleNamespace(**dict.fromkeys(names))
-    filled = [item or blank for item in items]
-    columns: dict[str, list[Any]] = {}
-    for name in names:
-        values = list(map(attrgetter(name), filled))
-        if values[0] is None and values.count(None) == len(values):
-            continue
-        path = prefix + name
-        if field := paths.get(path):
-            is_whole = isinstance(field.dtype, pl.Int64)
-            columns[field.name] = [None if v is None else int(v) for v in values] if is_whole else values
-        elif path not in _UNSTORED:
-            columns |= _columns(values, paths, f"{path}.")
-    return columns
-
-
-def _convert(columns: dict[str, list[Any]], name: str, function: Callable[[str], str | None]) -> None:
-    if values := columns.get(name):
-        converted = {value: function(value) if value else None for value in set(values)}
-        columns[name] = [converted[value] for value in values]
-
-
-def _as_target(text: str) -> str | None:
-    """Free text here could be a path or a URL, so what is not a target is dropped."""
-    try:
-        return normalize_target(text)
-    except ValueError:
-        return None
+def _hash_ids(items: Sequence[Any], name: str, hashed: Callable[[str], str]) -> None:
+    given = [raw or "" for raw in map(attrgetter(name), items)]
+    # Capture sends them hashed, and one test of them all is far quicker than one of each.
+    if not given or (ids.are_hashed_alike(given) and hashed(given[0]) == given[0]):
+        return
+    for item, raw in zip(items, given, strict=True):
+        setattr(item, name, hashed(raw or ids.new_receipt_id()))
 
 
 def _decode(body: bytes) -> tuple[list[Any], list[Any]]:
@@ -203,7 +141,7 @@ def _located(message: str) -> ApiError:
     if missing := re.fullmatch(r"Object missing required field `(\w+)`", cause):
         path, cause = f"{path}.{missing[1]}".lstrip("."), "is required"
     elif cause.startswith("Invalid enum value"):
-        paths = _RECEIPT_PATHS | _TURN_PATHS
+        paths = RECEIPT_PATHS | TURN_PATHS
         kind = paths[path].accepts if path in paths else _UNSTORED[path]
         cause = f"must be one of {', '.join(kind.__args__)}"
     elif path.endswith("request_timestamp_ms"):

@@ -12,7 +12,7 @@ from opentelemetry.proto.logs.v1.logs_pb2 import LogRecord
 from opentelemetry.proto.trace.v1.trace_pb2 import Span
 
 from acr_api.intake import wire
-from acr_api.intake.ingest import Rows
+from acr_api.intake.rows import Rows
 from acr_api.otlp import conventions
 from acr_api.otlp.attributes import Attributes, listed
 from acr_api.otlp.encoding import decode
@@ -114,8 +114,5 @@ def _rows(found: Found, agent_id: str) -> tuple[Rows, Rows]:
         note_success(agent_id, call)
     receipts = [msgspec.convert(vouched(agent_id, call).receipt(), wire.Receipt) for call in calls]
     requests = [msgspec.convert(row.turn(), wire.Turn) for row in found.rows if isinstance(row, Request)]
-    turns = wire.turn_rows(requests, agent_id)
-    if turns.count:
-        # A client's turns have no source. This is what pairs them with these.
-        turns.columns["source"] = ["otlp"] * turns.count
-    return wire.receipt_rows(receipts, agent_id), turns
+    # A client's turns have no source, which is how these are told from them.
+    return wire.receipt_rows(receipts, agent_id), wire.turn_rows(requests, agent_id, "otlp")

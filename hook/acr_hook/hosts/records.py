@@ -1,7 +1,6 @@
 """A call and a model turn as the ledger keeps them, and how copies merge."""
 
 import os
-import re
 import zlib
 from functools import lru_cache
 from operator import attrgetter
@@ -12,6 +11,7 @@ from msgspec.structs import replace
 
 from acr_hook.percall.fields import UNKNOWN_TOOL
 from acr_hook.percall.lean import digest, is_unique_id
+from acr_sdk.contracts.hosts import public_model_name
 from acr_sdk.contracts.tools import Tool, describe_tool
 from acr_sdk.contracts.vocabulary import DAY_MS
 
@@ -25,8 +25,7 @@ _COUNTS = (
     *("cache_write_1h_tokens", "web_searches"),
 )
 _counts_of = attrgetter(*_COUNTS)
-_FOLDER_OF_MODEL = re.compile(r"([/~.\\]|[A-Za-z]:[/\\]).*[/\\]|/")
-_MODEL_NAME = re.compile(r"[\w@][\w.:/@\[\]()+= -]{0,127}")
+_model_name = lru_cache(maxsize=256)(public_model_name)
 
 
 class Origin(Struct, array_like=True, frozen=True, gc=False):
@@ -243,13 +242,6 @@ def result_size(content: object) -> int:
         elif type(part) is dict:
             parts += (value for key, value in part.items() if key != "type")
     return size
-
-
-@lru_cache(maxsize=256)
-def _model_name(given: str) -> str | None:
-    """A local model can be named by its file, whose folder is private."""
-    name = given[folder.end() :] if (folder := _FOLDER_OF_MODEL.match(given)) else given
-    return name if _MODEL_NAME.fullmatch(name) else None
 
 
 def _read_anew(old: Call, new: Call) -> Call:

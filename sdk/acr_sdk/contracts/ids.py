@@ -5,6 +5,7 @@ import os
 import re
 
 _HASHED = re.compile(r"([a-z]+)_[0-9a-f]{16}")
+_ALL_HASHED = r"([a-z]+_)[0-9a-f]{16}\n(?:\1[0-9a-f]{16}\n)*+"
 
 
 def receipt_id(call_id: str) -> str:
@@ -42,6 +43,12 @@ def skill_hash(skill_md: str) -> str:
     text = skill_md.removeprefix("\ufeff").replace("\r\n", "\n").strip()
     # A stray CR among other line ends is part of hashes that are stored.
     return _sha256(text if "\n" in text else text.replace("\r", "\n"))
+
+
+def are_hashed_alike(given: list[str]) -> bool:
+    """Whether all have the form of a hashed id, with one prefix."""
+    lines = "\n".join([*given, ""])
+    return lines.count("\n") == len(given) and re.fullmatch(_ALL_HASHED, lines) is not None
 
 
 def _hashed(prefix: str, raw: str) -> str:

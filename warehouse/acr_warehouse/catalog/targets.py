@@ -2,10 +2,12 @@
 
 from collections.abc import Collection, Iterator
 from datetime import date
+from functools import lru_cache
 
 import sqlalchemy as sa
+from sqlalchemy.dialects import postgresql, sqlite
 
-from acr_warehouse.catalog.database import metadata, upsert
+from acr_warehouse.catalog.database import metadata
 from acr_warehouse.catalog.files import in_chunks
 
 agent_targets = sa.Table(
@@ -29,11 +31,15 @@ def targets_of(connection: sa.Connection, agent_ids: Collection[str]) -> Iterato
 
 def note_targets(connection: sa.Connection, pairs: Collection[tuple[str, str]], today: date) -> None:
     if pairs:
-        insert = upsert(connection, agent_targets).on_conflict_do_update(
-            index_elements=list(agent_targets.primary_key), set_={"noted_on": today}
-        )
         rows = [{"agent_id": agent, "target_system_id": name, "noted_on": today} for agent, name in pairs]
-        connection.execute(insert, rows)
+        connection.execute(_note(connection.dialect.name), rows)
+
+
+@lru_cache
+def _note(dialect: str) -> sa.Executable:
+    insert = sqlite.insert(agent_targets) if dialect == "sqlite" else postgresql.insert(agent_targets)
+    renewed = {"noted_on": insert.excluded.noted_on}
+    return insert.on_conflict_do_update(index_elements=list(agent_targets.primary_key), set_=renewed)
 
 
 def forget_targets(connection: sa.Connection, before: date) -> None:

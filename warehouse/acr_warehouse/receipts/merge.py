@@ -193,7 +193,8 @@ def _settle(sightings: pl.DataFrame) -> pl.DataFrame:
     preferences = {
         **dict.fromkeys(("receipt_id", "label", *_CIRCUMSTANCES), closeness),
         **dict.fromkeys(
-            ("status", "status_source"), _status_score() + is_rollouts.fill_null(False).cast(pl.Int32) * 10_000
+            ("status", "status_source"),
+            _status_score() + is_rollouts.fill_null(False).cast(pl.Int32) * 10_000,
         ),
         # A mode says that a prompt was possible; telemetry, that there was none.
         "can_prompt": (~pl.col("can_prompt")).cast(pl.Int32),
