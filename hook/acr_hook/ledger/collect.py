@@ -12,12 +12,13 @@ from acr_hook.hosts.event import Event
 from acr_hook.hosts.reading import decode_leniently
 from acr_hook.hosts.records import Call, Origin
 from acr_hook.ledger import spool
-from acr_hook.ledger.database import read_note, set_aside, transaction, write_note
+from acr_hook.ledger.database import open_ledger, read_note, set_aside, transaction, write_note
 from acr_hook.ledger.measures import apply_measures
+from acr_hook.ledger.settings import load_settings
 from acr_hook.ledger.store import Batch, enqueue, load_session, store
-from acr_hook.percall.files import SPOOL_FORMAT
+from acr_hook.percall.files import SPOOL_FORMAT, now_ms
 from acr_sdk.contracts.tools import Tool, describe_tool, is_own_tool
-from acr_sdk.contracts.vocabulary import IDLE_SPLIT_MS
+from acr_sdk.contracts.vocabulary import DAY_MS, IDLE_SPLIT_MS
 
 _MAX_SET_ASIDE_LENGTH = 4000
 _MAX_CALLS_AT_ONCE = 20
@@ -55,6 +56,16 @@ def note_hook_ran(db: sqlite3.Connection, host: str, transcript_key: str | None,
     write_note(db, f"last_event:{host}", at_ms)
     if transcript_key:
         db.execute("REPLACE INTO followed VALUES (?, ?, ?)", (transcript_key, host, at_ms))
+
+
+def has_hooks(home: Path, host: str) -> bool:
+    """Whether ACR installed them, or they ran in the last day, as a plugin's do."""
+    settings = load_settings(home)
+    if host in settings.installed_ms:
+        return True
+    with open_ledger(home) as db:
+        last_event = int(read_note(db, f"last_event:{host}") or 0)
+    return last_event > max(now_ms() - DAY_MS, settings.removed_ms.get(host, 0))
 
 
 def _read(segments: list[Path]) -> tuple[list[Event], list[tuple[bytes, str]]]:

@@ -7,15 +7,13 @@ from typing import Any
 from acr_hook.hosts.host import hooked_names
 from acr_hook.hosts.records import Call
 from acr_hook.ledger.claims import unclaimed_calls
-from acr_hook.ledger.database import open_ledger, read_note
-from acr_hook.ledger.settings import load_policy, load_settings
+from acr_hook.ledger.settings import load_policy
 from acr_hook.ledger.spool import append_receipt, working_folders
 from acr_hook.percall import files
 from acr_hook.percall.policy import user_label
 from acr_hook.proxy.conversation import ToolCall
 from acr_sdk.contracts.targets import target_for
 from acr_sdk.contracts.tools import is_own_tool, operation_name
-from acr_sdk.contracts.vocabulary import DAY_MS
 
 SOURCE = "mcp-proxy"
 # Cursor runs its hook only after the answer has passed the proxy.
@@ -110,16 +108,6 @@ class Recorder:
         }
         append_receipt(self._home, receipt, self._roots)
         self._has_unshipped = True
-
-
-def has_hooks(home: Path, host: str) -> bool:
-    """Whether ACR installed them, or they ran in the last day, as a plugin's do."""
-    settings = load_settings(home)
-    if host in settings.installed_ms:
-        return True
-    with open_ledger(home) as db:
-        last_event = int(read_note(db, f"last_event:{host}") or 0)
-    return last_event > max(files.now_ms() - DAY_MS, settings.removed_ms.get(host, 0))
 
 
 def _spelling(tool: str | None) -> str:

@@ -3,8 +3,8 @@
 from typing import cast
 
 from acr_hook.hosts.host import host_names
+from acr_hook.ledger.collect import has_hooks
 from acr_hook.ledger.settings import load_settings
-from acr_hook.proxy.recorder import has_hooks
 from acr_mcp.agent import Agent, Body
 from acr_mcp.answer import Answer
 from acr_mcp.arguments import Scope
