@@ -179,9 +179,8 @@ def spread_thin(options: argparse.Namespace) -> None:
     dense = cpu_of(
         "100,000 calls in a day", lambda name: sessions([name], range(1000), today - DAY, today - HOUR, 1000)
     )
-    print(
-        f"420 calls on 420 days cost {cpu_of('420 calls on 420 days', one_a_day) / dense:.1f} times that (target: 1)"
-    )
+    thin = cpu_of("420 calls on 420 days", one_a_day)
+    print(f"That is {thin / dense:.1f} times the CPU (target: 1)")
 
 
 PARTS = {"fleet": week_of_a_fleet, "busy": busy_agent, "thin": spread_thin}

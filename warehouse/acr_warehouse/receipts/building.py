@@ -107,15 +107,16 @@ def _merge_days(run: Run, days: set[date]) -> Outcome:
     again = {f.day for f in reader.stored.values() if f.day in days and (run.again or not is_classified(f))}
     rows, touched = reader.settle(arrived, again)
     by_day = dict(_by_day(rows, touched))
+    ends = dict(rows.select(STARTED_DAY, end=ENDED).group_by("day").max().iter_rows())
     # A day beside these is rewritten only if one of its rows has changed.
     for day in (touched - days) & by_day.keys() & reader.loaded.keys():
-        if is_classified(reader.stored[day]) and _are_equal(by_day[day], reader.loaded[day]):
+        if is_classified(reader.stored[day]) and by_day[day].equals(reader.loaded[day]):
             touched.remove(day)
             del by_day[day]
     parts = (
         (
-            with_columns_of(STORED_SCHEMA, of_day),
-            {"shard": run.shard, "first_day": day, "built_from": classified_until(of_day.select(ENDED))},
+            of_day,
+            {"shard": run.shard, "first_day": day, "built_from": classified_until(ends[day])},
         )
         for day, of_day in by_day.items()
     )
@@ -129,17 +130,13 @@ def _merge_days(run: Run, days: set[date]) -> Outcome:
     return draft.publish([*staged, *replaced], read=[file for file in reader.used if file not in replaced])
 
 
-def _are_equal(ordered: pl.DataFrame, stored: pl.DataFrame) -> bool:
-    return ordered.equals(with_columns_of(ordered.schema, stored))
-
-
 def _by_day(rows: pl.DataFrame, days: set[date]) -> Iterator[tuple[date, pl.DataFrame]]:
     """These days' rows as they are stored: by agent, then by time."""
     # Numbers sort several times faster than text.
     agent = pl.col("agent_id").cast(pl.Enum(rows["agent_id"].unique().sort()))
     keys = rows.select(STARTED_DAY, agent, STARTED, "receipt_id").with_row_index()
     keys = keys.filter(pl.col("day").is_in(list(days))).sort("day", "agent_id", STARTED, "receipt_id")
-    ordered, start = rows[keys["index"]], 0
+    ordered, start = with_columns_of(STORED_SCHEMA, rows[keys["index"]]), 0
     for length, day in keys["day"].rle().struct.unnest().iter_rows():
         yield day, ordered.slice(start, length)
         start += length

@@ -61,9 +61,9 @@ def is_classified(file: LakeFile) -> bool:
     return (file.built_from or "").startswith(_RULES)
 
 
-def classified_until(ends: pl.DataFrame) -> str:
+def classified_until(end_ms: float) -> str:
     """The `built_from` of a day's file: the rules, and when the last of its rows ended."""
-    return f"{_RULES}{int(ends.max().item())}"
+    return f"{_RULES}{int(end_ms)}"
 
 
 def days_of(start_ms: int | None, end_ms: int | None) -> tuple[date, date]:
