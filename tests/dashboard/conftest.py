@@ -1,7 +1,14 @@
 import pytest
 
+from tests.support.browser import chromium
 from tests.support.environment import isolated_environment
 from tests.support.server import running_server
+
+
+@pytest.fixture(scope="package")
+def browser():
+    with chromium() as running:
+        yield running
 
 
 @pytest.fixture(scope="module")

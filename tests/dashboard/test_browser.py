@@ -1,92 +1,20 @@
 """The dashboard in real Chromium."""
 
-import json
 import re
-import shutil
-from urllib.parse import urlsplit
 
 import pytest
 
-from acr_api.dashboard.menu import PAGES
-from acr_sdk.contracts.formatting import duration
 from acr_sdk.links import link
 from acr_warehouse.catalog.agents import agents
 from acr_warehouse.catalog.registry.skills import skills
-from tests.dashboard.support import csv_rows, send_a_session
+from tests.dashboard.browsing import OUT_OF_SIGHT, ZONE, apply, boxes, every_page, figure, follow, tab_to
+from tests.dashboard.support import send_a_session
 from tests.sdk.support import keyless_server
-from tests.support.browser import chromium, new_page
-from tests.support.environment import acr, samples
+from tests.support.browser import new_page
 from tests.support.receipts import HOUR, at_utc, now, receipt
 from tests.support.skills import publish_skill
 
-ZONE = "America/Los_Angeles"
 MARKUP = "<img src=x id=injected>\"'`"
-PAINTED = """canvas => canvas.getContext('2d').getImageData(0, 0, canvas.width, canvas.height)
-    .data.filter((value, n, all) => n % 4 == 2 && value > all[n - 2] + 100).length"""
-
-OUT_OF_SIGHT = "all => all.filter(e => e.getBoundingClientRect().right > innerWidth).map(e => e.innerText)"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as running:
-        yield running
-
-
-def figure(page, label):
-    return page.locator(f'[data-stat="{label}"] .figure').inner_text()
-
-
-def follow(page, locator):
-    with page.expect_navigation():
-        locator.first.click()
-    return urlsplit(page.url).path.rpartition("/")[2]
-
-
-def every_page(page):
-    """Goes to each page by its link, as a person does, and yields its name."""
-    details = {"sessions": "#sessions", "targets": "#sinks", "skills": "#skills"}
-    for label in page.locator("nav[aria-label=Pages] a").all_inner_texts():
-        yield (name := follow(page, page.locator("nav[aria-label=Pages] a", has_text=label.split()[0])))
-        if name in details:
-            yield follow(page, page.locator(f"{details[name]} tbody a"))
-
-
-def test_a_real_cards_link_leads_to_every_page_and_the_totals_of_acr_report(browser, server, tmp_path):
-    acr("import", shutil.copytree(samples() / "claude-code", tmp_path / "history"))
-    publish_skill(server, "pdf", "Reads PDFs.")
-    card = acr("card").stdout
-    report = json.loads(acr("report", "--scope", "all", "--tz", ZONE, "--json").stdout)
-    summary = report["summary"]
-
-    with new_page(browser, timezone_id=ZONE) as page:
-        page.goto(re.search(r"Full report: (\S+)", card)[1])
-        page.get_by_text(f"Times in {ZONE}").wait_for()
-        assert "/o/" not in page.url
-        assert figure(page, "Tool calls") == re.search(r"([\d,]+) tool call", card)[1]
-
-        follow(page, page.get_by_role("link", name="Overview"))
-        follow(page, page.locator(".scopes a", has_text="All"))
-        assert figure(page, "Tool calls") == f"{summary['total_interactions']:,}" == "1,417"
-        assert figure(page, "Visible failures") == str(summary["total_failures"]) == "58"
-        assert figure(page, "Waiting on tools") == duration(summary["total_wait_time_ms"], True)
-        assert figure(page, "Waiting on you") == duration(report["time_split"]["waiting_on_you_ms"])
-        assert page.locator("#days canvas").evaluate(PAINTED) > 100
-        with page.expect_download() as download:
-            page.get_by_label("Download Top sinks as CSV").click()
-        targets = [row for row in csv_rows(download.value.path().read_text()) if not row["operation"]]
-        assert sum(int(row["interaction_count"]) for row in targets) == 1417
-        assert [(row["target"], float(row["wall_ms"])) for row in targets[:10]] == [
-            (row["target_system_id"], row["wall_ms"]) for row in report["top_targets"]
-        ]
-
-        visited = set()
-        for name in every_page(page):
-            visited.add(name)
-            assert page.locator(".chart canvas").count() == page.locator(".chart").count()
-            assert "PRIVATE-TEXT" not in page.content()
-        assert visited == set(PAGES)
-        assert page.problems == []
 
 
 def test_a_keyless_server_draws_its_charts(browser):
@@ -105,7 +33,7 @@ def test_markup_in_any_name_shows_as_text_and_fits_a_phone(browser, server):
     with server.warehouse.catalog.write() as connection:
         connection.execute(agents.update().values(name=MARKUP))
         connection.execute(skills.update().values(name=MARKUP))
-    names = dict.fromkeys(("operation", "project", "label", "host", "error_code"), MARKUP)
+    names = dict.fromkeys(("operation", "model", "project", "label", "host", "error_code"), MARKUP)
     agent.send(*(receipt(at=now() - HOUR + n, status="failure", session_id="s", **names) for n in range(30)))
     agent.send(receipt(f"mcp:{'long' * 15}", operation="o" * 60, duration_ms=1))
     agent.declare(skills=[MARKUP], mcp_components=[{"id": MARKUP, "name": MARKUP}])
@@ -147,41 +75,36 @@ def test_markup_in_any_name_shows_as_text_and_fits_a_phone(browser, server):
         )
 
 
-def test_the_pickers_live_in_the_url_and_use_the_browsers_zone(browser, server, agent):
+def test_the_pickers_live_in_the_url_and_use_the_browsers_zone(browser, host, agent):
     agent.send(receipt(at=at_utc("2025-03-02T03:00")), receipt(at=at_utc("2025-03-02T12:00")))
     with new_page(browser, timezone_id=ZONE) as page:
-        page.goto(link(server.url, agent.id, agent.key))
+        page.goto(link(host.url, agent.id, agent.key))
         page.get_by_text(f"Times in {ZONE}").wait_for()
         assert figure(page, "Tool calls") == "2"
 
-        page.get_by_label("From", exact=True).fill("2025-03-01")
-        page.get_by_label("To", exact=True).fill("2025-03-01")
-        follow(page, page.get_by_role("button", name="Apply"))
+        apply(page, since="2025-03-01", until="2025-03-01")
         assert page.url.endswith("/overview?since=2025-03-01&until=2025-03-01")
         assert figure(page, "Tool calls") == "1"
 
         follow(page, page.locator("#sinks tbody a"))
-        assert (figure(page, "Calls"), page.get_by_label("From", exact=True).input_value()) == (
-            "1",
-            "2025-03-01",
-        )
+        assert (figure(page, "Calls"), boxes(page)) == ("1", ["2025-03-01", "2025-03-01"])
         assert page.problems == []
 
 
-def test_the_keyboard_moves_through_the_timeline_and_submits_forms(browser, server, agent):
+def test_the_keyboard_moves_through_the_timeline_and_submits_forms(browser, host, agent):
     send_a_session(agent)
     with new_page(browser, timezone_id="UTC") as page:
-        page.goto(link(server.url, agent.id, agent.key, "first"))
+        page.goto(link(host.url, agent.id, agent.key, "first"))
         page.keyboard.press("Tab")
         assert page.locator(":focus").inner_text() == "Skip to content"
         page.keyboard.press("Enter")
-        for _ in range(2):
-            page.keyboard.press("Tab")
-        chart = page.locator(".chart:focus")
+        chart = tab_to(page, ".chart")
         for _ in range(4):
             page.keyboard.press("ArrowRight")
         tip = page.locator(".tip").inner_text()
-        assert re.fullmatch(r"platform:bash · pytest\n[\d:]+ · failure · exit_1\nTool time: 1\.0s", tip)
+        assert re.fullmatch(
+            r"platform:bash · pytest\n\d+ \w+ \d+, [\d:]+ · failure · exit_1\nTool time: 1\.0s", tip
+        )
 
         def width():
             return chart.evaluate("box => box.plot.scales.x.max - box.plot.scales.x.min")
@@ -197,5 +120,5 @@ def test_the_keyboard_moves_through_the_timeline_and_submits_forms(browser, serv
         with page.expect_navigation():
             page.keyboard.press("Enter")
         assert [watch["threshold"] for watch in agent.get("watches")["watches"]] == [0.1]
-        page.goto(f"{server.url}/docs")
+        page.goto(f"{host.url}/docs")
         assert page.problems == []

@@ -46,13 +46,14 @@ def share(visit: Visit) -> Page:
         Panel("Share a lens", Form([*kept, choice], "Preview"), "Nothing is shared until you create a link."),
     ]
     if lens:
-        previewed = replace(visit, default_scope=Presenter(lens).scope or "all")
-        body, presenter = previewed.main_lens(lens), Presenter(lens)
+        presenter = Presenter(lens)
+        visit.default_scope = presenter.scope or "all"
+        body = visit.main_lens(lens)
         text = as_text(lay_out(presenter.title, window(body), presenter.blocks(body), visit.zone))
         fields = [
             Field("lens", "", lens, "hidden"),
             Field("text", "", text, "hidden"),
-            Field("is_widened", "", "1" if previewed.is_widened else "", "hidden"),
+            Field("is_widened", "", "1" if visit.is_widened else "", "hidden"),
             Field("days", "Expires after", "7", choices=_LIFETIMES),
         ]
         blocks += [

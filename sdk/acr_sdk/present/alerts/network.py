@@ -13,10 +13,10 @@ TITLE = "Network status"
 _SIGNALS = {"reported": "reported anomalies", "latency": "measured slowdown", "failures": "measured failures"}
 _NO_MEDIAN = "It runs on each agent's own machine, or too few agents measure it."
 _SYSTEMS = [
-    words.TARGET,
+    replace(words.TARGET, link=lambda row: Ref("target", {"target": row["target"], "within": "24h/"})),
     replace(words.FAILURE_RATE, kind="share"),
     Column("Typical agent", "typical_failure_rate", "percent", words.NO_OUTCOME, is_minor=True),
-    Column("Flagged", "anomaly_rate", "percent", words.NO_OUTCOME, is_minor=True),
+    Column("Flagged", "flagged_rate", "percent", is_minor=True),
     words.AGENTS,
     Column("Calls", "total_interactions", "about"),
     replace(words.MEDIAN, why=_NO_MEDIAN),
@@ -89,8 +89,10 @@ def beside_own(blocks: Sequence[Block], own: FrictionReport) -> list[Block]:
 
 
 def systems(healths: list[SystemHealth]) -> Table:
-    rows = [{**row, "target": row["system_id"]} for row in healths]
-    return Table("systems", _SYSTEMS, rows, title="Targets, worst first", also=["system_id"])
+    rows = [
+        {**row, "target": row["system_id"], "flagged_rate": row["anomaly_rate"] or None} for row in healths
+    ]
+    return Table("systems", _SYSTEMS, rows, title="Targets, worst first", also=["system_id", "anomaly_rate"])
 
 
 def signals(body: NetworkStatus) -> list[Block]:
