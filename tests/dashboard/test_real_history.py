@@ -34,12 +34,17 @@ AXIS = "box => box.plot.axes[0]._values.join(' ')"
 
 
 @pytest.fixture(scope="module")
-def link(tmp_path_factory):
-    with isolated_environment(tmp_path_factory.mktemp("history")):
-        shutil.copytree(samples() / "claude-code", Path(os.environ["CLAUDE_CONFIG_DIR"], "projects"))
-        shutil.copytree(samples() / "codex/sessions", Path.home() / ".codex/sessions")
-        acr("init", input="")
-        yield acr("open", "--print").stdout.strip()
+def home(tmp_path_factory):
+    with isolated_environment(tmp_path_factory.mktemp("history")) as path:
+        yield path
+
+
+@pytest.fixture(scope="module")
+def link(home):
+    shutil.copytree(samples() / "claude-code", Path(os.environ["CLAUDE_CONFIG_DIR"], "projects"))
+    shutil.copytree(samples() / "codex/sessions", Path.home() / ".codex/sessions")
+    acr("init", input="")
+    return acr("open", "--print").stdout.strip()
 
 
 @pytest.fixture(scope="module")
