@@ -7,8 +7,11 @@ from pathlib import Path
 
 import pytest
 
+from acr_api.dashboard.access import COOKIE_SECONDS
 from acr_api.dashboard.menu import PAGES
+from acr_warehouse.catalog import snapshots
 from acr_warehouse.catalog.files import LANDING
+from acr_warehouse.lenses.query import MAX_LIMIT
 from acr_warehouse.steps.registry import STEPS
 from acr_warehouse.steps.running import beat
 from tests.dashboard.support import Visitor, break_the_lake, send_a_session, stat, states, words
@@ -412,6 +415,11 @@ def test_the_chart_library_is_served_with_its_licence(server):
     assert f"{version} by Leon Sorokin" in (ROOT / "docs/dashboard.md").read_text()
 
 
-def test_the_manual_has_every_page():
-    table = (ROOT / "docs/dashboard.md").read_text().partition("| Page |")[2].partition("\n\n")[0]
-    assert set(re.findall(r"^\| `([\w-]+)` \|", table, re.M)) == set(PAGES)
+def test_the_manual_has_the_limits_of_the_code():
+    manual = (ROOT / "docs/dashboard.md").read_text()
+    for stated in (
+        f"a {COOKIE_SECONDS // 86_400}-day cookie",
+        f"up to {MAX_LIMIT:,} rows",
+        f"up to {snapshots.MOST_CHARACTERS:,} characters and {snapshots.LONGEST_DAYS} days",
+    ):
+        assert stated in manual
