@@ -28,13 +28,15 @@ def page(browser, link):
         yield page
 
 
-def test_the_overview_tells_of_the_outage_and_that_it_has_ended(page):
+def test_the_first_screen_has_the_ended_outage_why_and_three_changes(page):
     verdict = page.locator("#sinks tr", has_text=OUTAGE_TARGET).first.locator(".badge")
 
-    assert ("ended" in verdict.inner_text(), "good" in verdict.get_attribute("class")) == (True, False)
+    assert "good" not in verdict.get_attribute("class")
     told = page.locator(".notice", has_text=OUTAGE_TARGET)
-    assert "ended" in told.inner_text()
-    assert told.bounding_box()["y"] < page.viewport_size["height"]
+    assert "has recovered" in told.inner_text()
+    for part in (told, *map(page.locator, ("#causes", "#cost_causes", "#advice li:nth-child(3)"))):
+        box = part.bounding_box()
+        assert box["y"] + box["height"] <= page.viewport_size["height"]
 
 
 def test_apply_on_an_untouched_window_changes_no_figure(page):

@@ -103,9 +103,9 @@ def test_a_cards_link_leads_to_every_page_and_the_totals_of_acr_report(browser, 
         assert page.problems == []
 
 
-def test_the_first_screen_has_why_cost_and_three_changes_and_each_figure_is_a_link(page):
+def test_the_first_screen_has_why_cost_and_what_to_change_and_each_figure_is_a_link(page):
     assert figure(page, "Estimated cost") == money(report("cost", "--scope", "all")["totals"]["cost_usd"])
-    for part in ("#causes", "#cost_causes", "#advice li:nth-child(3)"):
+    for part in ("#causes", "#cost_causes", "#advice"):
         box = page.locator(part).bounding_box()
         assert box["y"] + box["height"] <= page.viewport_size["height"], part
     unlinked = page.locator(

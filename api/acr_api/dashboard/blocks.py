@@ -65,6 +65,8 @@ class Panel:
     note: str = ""
     # Of the twelve columns of a wide screen.
     width: Literal[5, 7, 12] = 12
+    # It stands beside two panels.
+    is_tall: bool = False
     links: Sequence[Link] = ()
     # For each row of its table.
     button: Callable[[Row], Button] | None = None

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
 from acr_api.dashboard.blocks import Page
-from acr_api.dashboard.pages import alerts, lenses, pipeline, share, skills
+from acr_api.dashboard.pages import alerts, lenses, overview, pipeline, share, skills, trend
 from acr_api.dashboard.visit import Visit
 from acr_sdk.present.presenter import Presenter
 from acr_warehouse.lenses.registry import LENSES
@@ -35,10 +35,11 @@ def _of(lens: str, name: str = "") -> Entry:
 
 _GROUPS = {
     "Calls": [
-        Entry("overview", "Overview", lenses.overview, "friction"),
+        Entry("overview", "Overview", overview.overview, "friction"),
         _of("advice"),
         _of("cost"),
         _of("context"),
+        Entry("trend", "Trend", trend.trend, "trend", {"add": trend.add_mark, "remove": trend.remove_mark}),
         _of("sessions"),
         Entry("session", "Session", lenses.session, "timeline", parent="sessions"),
         Entry("targets", "Targets", lenses.targets, "friction"),

@@ -8,6 +8,7 @@ from urllib.parse import urlencode
 from zoneinfo import ZoneInfo
 
 from acr_sdk.present import Body
+from acr_sdk.present.calls.advice import for_this_machine
 from acr_sdk.present.presenter import period
 from acr_sdk.present.tables import Ref, local_moment
 from acr_warehouse.catalog.agents import Agent
@@ -47,6 +48,8 @@ class Visit:
     # The URL's parameters that have a value, and the server's address as the browser has it.
     given: dict[str, str]
     base_url: str
+    # The server runs on the agent's own machine, so it can read the hosts' settings.
+    is_embedded: bool
     default_scope: str = "month"
     now: int = field(default_factory=now_ms)
     # What reading the main lens has settled: its answer, its own parameters, and whether it covers all time.
@@ -98,9 +101,12 @@ class Visit:
         """The answers that the routes of those names give, from one reading of the lake."""
         asked = {**(window or self.window), **self.filters, "tz": self.zone.key, "limit": str(MAX_LIMIT)}
         asked |= {key: str(value) for key, value in parameters.items()}
-        return dict(
+        bodies: dict[str, Body] = dict(
             answer_many(self.warehouse, [LENSES[name] for name in names], self.agent, asked, self.now)
         )
+        if self.is_embedded and "advice" in bodies:
+            bodies["advice"] = for_this_machine(bodies["advice"])
+        return bodies
 
     def lens(self, name: str, window: Mapping[str, str] | None = None, **parameters: str | int) -> Body:
         return self.lenses([name], window, **parameters)[name]

@@ -22,12 +22,17 @@ WAITED_FOR = {
     "hook": "Your hooks",
 }
 _PAGES = {"approval": "advice", "hook": "advice", "results": "context", "cache_expiry": "context"}
+_SESSIONS_BY = dict.fromkeys(("question", "refusal"), "waiting_on_you_ms")
 
 
 def _to_evidence(row: Row) -> Ref | None:
     if row["kind"] == "failure":
         return words.to_failures(row)
-    return Ref(_PAGES[row["kind"]]) if row["kind"] in _PAGES else words.to_target(row)
+    if row["kind"] in _PAGES:
+        return Ref(_PAGES[row["kind"]])
+    if row["time_ms"] is None and row["cost_usd"] is not None:
+        return Ref("cost")
+    return words.to_target(row) or words.to_sessions(_SESSIONS_BY.get(row["kind"], "active_ms"))
 
 
 _CAUSE, _DETAIL = Column("Cause", "title", "title", link=_to_evidence), Column("Detail", "detail")
@@ -58,8 +63,8 @@ def tables(body: FrictionReport) -> list[Table]:
         note += " Expiry and failed calls are also inside the other rows."
     found = [
         Table("causes", _TIMES, why["by_time"], title="Why it took so long, largest first", width=7),
-        Table("cost_causes", _COSTS, why["by_cost"], title="Why it cost so much", note=note, width=5),
-        Table("longest_waits", waits, list(map(_wait, why["longest_waits"])), title="Longest waits"),
+        Table("cost_causes", _COSTS, why["by_cost"], title="Why it cost so much", note=note, width=7),
+        Table("longest_waits", waits, list(map(_wait, why["longest_waits"])), title="Longest waits", width=5),
     ]
     return [table for table in found if table.rows]
 

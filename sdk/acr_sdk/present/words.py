@@ -56,6 +56,11 @@ def to_failures(row: Row) -> Ref:
     return to_calls(row, failed="true")
 
 
+def to_sessions(by: str) -> Ref:
+    """The sessions, with those that have the most of a figure first."""
+    return Ref("sessions", {"sort": f"sessions.{by}:desc"})
+
+
 def quiet(_: Row) -> Tone:
     return "quiet"
 

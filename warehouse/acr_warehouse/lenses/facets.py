@@ -17,4 +17,6 @@ def facet_values(warehouse: Warehouse, agent: Agent) -> dict[str, list[str]]:
     )
     rows = found[SESSIONS.name].sort("day", descending=True)
     latest = {name: rows[name].drop_nulls().unique(maintain_order=True)[:_MOST_VALUES] for name in SPLITS}
+    if rows["label"].n_unique() < 2:
+        latest["label"] = latest["label"].clear()  # Labels are for comparing, which takes two.
     return {name: sorted(values, key=str.casefold) for name, values in latest.items()}

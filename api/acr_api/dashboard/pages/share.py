@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from urllib.parse import urlsplit
 
 from acr_api.dashboard.blocks import Block, Button, Field, Form, Page, Panel, Text
 from acr_api.dashboard.visit import Visit
@@ -33,8 +32,7 @@ def share(visit: Visit) -> Page:
     table = Table("snapshots", parts, rows, "Nothing is shared.")
     kept = [Field(name, "", value, "hidden") for name, value in visit.given.items() if name != "lens"]
     choice = Field("lens", "Lens", lens or "", choices={name: Presenter(name).title for name in _LENSES})
-    is_local = urlsplit(visit.base_url).hostname in ("127.0.0.1", "localhost", "::1")
-    reach = "It opens only on this machine: for anyone else, copy the text from it." * is_local
+    reach = "It opens only on this machine: for anyone else, copy the text from it." * visit.is_embedded
     blocks: list[Block] = [
         *(Panel("Your newest link", Text(row["url"], is_wrapped=True), reach) for row in rows[:1]),
         Panel(

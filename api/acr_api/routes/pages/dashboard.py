@@ -67,7 +67,8 @@ def _visit(request: Request, server: ServerDep, agent_id: str) -> Visit:
         raise ApiError(401, "UNAUTHORIZED", f"This browser is not signed in as that agent. {_HOW_IN}")
     server.request_limit.spend(agent_id)
     given = {name: value for name, value in request.query_params.items() if value}
-    return Visit(server.warehouse, holder.agent, zone_of(request), given, str(request.base_url))
+    is_embedded = server.options.local is not None
+    return Visit(server.warehouse, holder.agent, zone_of(request), given, str(request.base_url), is_embedded)
 
 
 VisitDep = Annotated[Visit, Depends(_visit)]

@@ -8,7 +8,7 @@ from acr_sdk.allow.local import still_needed
 from acr_sdk.answers.trouble import Advice, AdviceReport, ProposedRule, Suggestion
 from acr_sdk.contracts.tools import call_name
 from acr_sdk.present import Body, words
-from acr_sdk.present.blocks import Actions, Block, Code, Facts, Figure, Headline, Note
+from acr_sdk.present.blocks import Actions, Block, Code, Facts, Figure, Headline, Link, Note
 from acr_sdk.present.tables import Column, Ref, Row, Table
 
 TITLE = "Advice"
@@ -55,11 +55,26 @@ def present(body: AdviceReport) -> list[Block]:
     return blocks + [Facts("Not checked", unchecked)] * bool(unchecked)
 
 
-def top(body: AdviceReport, count: int, title: str = "Top advice") -> Actions:
+def top(body: AdviceReport, count: int, title: str = "What to change") -> Actions:
     """The best of each kind before the second of any, so that one kind cannot crowd out the rest."""
-    kinds = [item["kind"] for item in body["advice"]]
+    changes = [item for item in body["advice"] if item["kind"] != "incident"]
+    kinds = [item["kind"] for item in changes]
     places = sorted(range(len(kinds)), key=lambda n: kinds.index(kinds[n]) != n)
-    return _actions([body["advice"][n] for n in places[:count]], body, title)
+    return _actions([changes[n] for n in places[:count]], body, title)
+
+
+def incidents(body: AdviceReport) -> list[Note]:
+    """What `top` leaves out: trouble that is everybody's asks for no change."""
+    return [
+        Note(
+            "info" if item["figures"]["status"] == "recovered" else "warning",
+            item["title"],
+            item["evidence"],
+            [Link("Incidents", Ref("network", anchor="incidents"))],
+        )
+        for item in body["advice"]
+        if item["kind"] == "incident"
+    ]
 
 
 def to_paste(body: AdviceReport) -> list[Code]:

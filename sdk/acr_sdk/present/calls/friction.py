@@ -7,7 +7,7 @@ from acr_sdk.answers.friction import FrictionReport, Sink
 from acr_sdk.contracts.formatting import counted, duration, money, number, of_active_time, percent, waits
 from acr_sdk.present import why, words
 from acr_sdk.present.blocks import Block, Chart, Facts, Figure, Headline
-from acr_sdk.present.tables import Column, Row, Table, Tone
+from acr_sdk.present.tables import Column, Ref, Row, Table, Tone
 
 TITLE = "Friction"
 _VERDICT_TONES: dict[str | None, Tone] = {"your_setup": "bad", "network_wide": "warn", "better": "good"}
@@ -17,6 +17,8 @@ _UNSEEN = {
     "explicit_retries": "Reported retries",
     "chain_analysis": "Chains",
 }
+# For each part of the time.
+_EVIDENCE = {"tools": Ref("targets"), "human": words.to_sessions("waiting_on_you_ms")}
 _SUBAGENTS = [
     Column("Subagent type", "subagent_type", why="The host did not name the type."),
     replace(words.CALLS, title="Runs"),
@@ -57,6 +59,7 @@ def _headline(body: FrictionReport) -> Headline:
                 reasons.get("total_wait_time_ms", ""),
                 kind="duration",
                 is_bound=is_bound,
+                link=_EVIDENCE["tools"],
                 key="total_wait_time_ms",
             ),
             words.tool_calls(
@@ -72,6 +75,7 @@ def _headline(body: FrictionReport) -> Headline:
                 waits(**body["waiting_on_you"]) or "questions, approvals and refusals",
                 reasons.get("waiting_on_you_ms", ""),
                 kind="duration",
+                link=_EVIDENCE["human"],
                 key="waiting_on_you_ms",
             ),
         ],
@@ -99,7 +103,7 @@ def _time_split(body: FrictionReport) -> Chart:
     keys = ("total_wait_time_ms", "model_ms", "waiting_on_you_ms")
     why = " ".join(reasons[key] for key in keys if key in reasons) or words.NO_TIMING
     columns = [
-        Column("Part", "part"),
+        Column("Part", "part", link=lambda row: _EVIDENCE.get(row["colour"], words.to_sessions("active_ms"))),
         Column("Time", "duration_ms", "duration", why, "is_upper_bound"),
         Column("Share", "share", "share", why, "is_upper_bound"),
     ]

@@ -1,5 +1,7 @@
 """A row for each session, newest first."""
 
+from dataclasses import replace
+
 from acr_sdk.answers.calls import Session, SessionsReport
 from acr_sdk.contracts.vocabulary import MIN_ACTIVE_MS
 from acr_sdk.present import words
@@ -23,7 +25,7 @@ _COLUMNS = [
     Column("Started", "started_at", "time", link=words.to_session),
     *map(_filter, ("project", "label", "host")),
     words.CALLS,
-    words.FAILED,
+    replace(words.FAILED, link=lambda row: row["session_id"] and words.to_failures(row)),
     Column("Active", "active_ms", "duration", words.NO_TIMING, is_minor=True),
     Column("On tools", "tools_ms", "duration", words.NO_TIMING, "is_upper_bound"),
     Column("Of active time", "share_on_tools", "percent", _TOO_SHORT, "is_upper_bound", is_minor=True),

@@ -28,7 +28,12 @@ _LINES = {
 }
 _FAILURES = [
     *(words.OPERATION, words.STATUS, words.CODE),
-    Column("Count", "count", "number"),
+    Column(
+        "Count",
+        "count",
+        "number",
+        link=lambda row: words.to_calls(row, status=row["status"], error_code=row["error_code"]),
+    ),
     Column("Last seen", "last_failed_at", "time"),
 ]
 
@@ -44,7 +49,11 @@ def present(body: TargetReport) -> list[Block]:
     compared = summary.get("network")
     if not operation and compared and (verdict := compared["verdict_text"]):
         blocks.append(Note("info", verdict.capitalize(), check(body).text))
-    blocks += [_headline(summary), _distribution(body["distribution"], peers), _network(body, summary, peers)]
+    blocks += [
+        _headline(summary, operation),
+        _distribution(body["distribution"], peers),
+        _network(body, summary, peers),
+    ]
     blocks += [_latency_by_day(days), words.calls_by_day(days)]
     if body["operations"] and not operation:
         rows = [{**words.timings(row), "target": body["target"]} for row in body["operations"]]
@@ -53,13 +62,11 @@ def present(body: TargetReport) -> list[Block]:
         blocks.append(
             Table("operations", columns, rows, shown=12, title="Operations", note=note, total=total)
         )
-    return [
-        *blocks,
-        Table("failures", _FAILURES, body["failures"], "No visible failure.", 8, title="Failures"),
-    ]
+    failures = [{**row, "target": body["target"]} for row in body["failures"]]
+    return [*blocks, Table("failures", _FAILURES, failures, "No visible failure.", 8, title="Failures")]
 
 
-def _headline(summary: TargetTimings) -> Headline:
+def _headline(summary: TargetTimings, operation: str | None) -> Headline:
     figures, failures = words.timings(summary), summary["failure_count"]
     is_gap = figures["percentiles_are_upper_bounds"]
     basis = (
@@ -69,6 +76,8 @@ def _headline(summary: TargetTimings) -> Headline:
     )
     timed = Figure("", None, f"of {basis}", words.NO_TIMING, kind="duration", is_bound=is_gap)
     spent = f"{duration(summary['total_duration_ms'], summary['is_upper_bound'])} summed over its calls"
+    subject = {"target": summary["target_system_id"], "operation": operation}
+    calls = words.count("Calls", summary["interaction_count"], "interaction_count", f"to {subject['target']}")
     return Headline(
         [
             replace(
@@ -79,12 +88,7 @@ def _headline(summary: TargetTimings) -> Headline:
                 is_bound=summary["is_upper_bound"],
                 key="wall_ms",
             ),
-            words.count(
-                "Calls",
-                summary["interaction_count"],
-                "interaction_count",
-                f"to {summary['target_system_id']}",
-            ),
+            replace(calls, link=words.to_calls(subject)),
             Figure(
                 "Failure rate",
                 summary["failure_rate"],
@@ -92,6 +96,7 @@ def _headline(summary: TargetTimings) -> Headline:
                 words.NO_OUTCOME,
                 "bad" if failures else "",
                 kind="percent",
+                link=words.to_failures(subject),
             ),
             replace(timed, label="Median", value=figures["median_ms"], key="median_ms"),
             replace(timed, label="p95", value=figures["p95_ms"], key="p95_ms"),

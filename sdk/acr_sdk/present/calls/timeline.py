@@ -1,5 +1,6 @@
 """A session, call by call and turn by turn."""
 
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
@@ -10,13 +11,15 @@ from acr_sdk.present.tables import Column, Row, Table
 from acr_sdk.present.why import WAITED_FOR
 
 TITLE = "Timeline"
+_MOST_SLOWEST = 5
+_TOOL_TIME = Column("Tool time", "tool_ms", "duration", bound="is_upper_bound")
+_SLOWEST = [Column("Target", "target"), words.OPERATION, words.STATUS, _TOOL_TIME]
 _COLUMNS = [
-    Column("Started", "started_at", "clock"),
     Column("Thread", "thread", is_minor=True),
     Column("Target or turn", "target"),
     words.OPERATION,
     words.STATUS,
-    Column("Tool time", "tool_ms", "duration", bound="is_upper_bound"),
+    _TOOL_TIME,
     Column("Turn time", "turn_ms", "duration"),
     Column("Tokens", "tokens_used", "tokens", is_minor=True),
     Column("On you", "on_you_ms", "duration"),
@@ -37,9 +40,10 @@ def present(body: TimelineReport) -> list[Block]:
         words.count("Subagents", len(body["subagents"]), "subagent_count"),
     ]
     note = words.gap_note(any(call["is_upper_bound"] for call in calls))
+    started = replace(words.started(body), link=_to_span)
     table = Table(
         "calls",
-        _COLUMNS,
+        [started, *_COLUMNS],
         rows,
         shown=100,
         title=TITLE,
@@ -47,7 +51,18 @@ def present(body: TimelineReport) -> list[Block]:
         total=body["call_count"] + len(turns),
         also=["receipt_id"],
     )
-    return [Headline(figures), Chart(table, "timeline", {"tool_ms": "tools"}, points=[*calls, *turns])]
+    chart = Chart(table, "timeline", {"tool_ms": "tools"}, points=[*calls, *turns])
+    timed = sorted((call for call in calls if call["tool_ms"]), key=lambda call: -call["tool_ms"])
+    among = f"Among the first {len(calls):,} calls." * body["is_truncated"]
+    slowest = Table(
+        "slowest", [started, *_SLOWEST], timed[:_MOST_SLOWEST], title="Slowest calls", note=among, width=7
+    )
+    return [Headline(figures), *[slowest] * bool(timed), chart]
+
+
+def _to_span(row: Row) -> str | None:
+    """Selects a call in the drawing on the same page."""
+    return f"#{row['receipt_id']}" if "receipt_id" in row else None
 
 
 def thread_name(lane: int) -> str:
