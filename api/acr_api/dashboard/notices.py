@@ -29,6 +29,8 @@ def notices(visit: Visit, body: Body) -> list[Note]:
 
 def _way_on(visit: Visit, body: Body) -> Note:
     """Only a step that can help: a wider window if it has such calls, else each filter that is set."""
+    if body.get("has_only_turns"):
+        return Note("insufficient", "No tool calls", body["action"])
     if not _latest_day(visit, dict.fromkeys(visit.filters, "")):
         return Note("insufficient", "No calls recorded yet", _FIRST_STEPS)
     own = {n: text for n, text in visit.own.items() if n in LENSES["receipts"].parameters and n != "cursor"}

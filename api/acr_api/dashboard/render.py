@@ -99,7 +99,7 @@ def respond(request: Request, page: Page, template: str = "page.html", **values:
 
 
 def html(request: Request, template: str, status: int = 200, **values: Any) -> HTMLResponse:
-    shared = {
+    shared: dict[str, Any] = {
         "here": partial(changed, request.query_params),
         # A presenter's links are to an agent's pages, which lead nowhere from anyone else's.
         "href": values["visit"].href

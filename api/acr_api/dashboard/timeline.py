@@ -10,6 +10,7 @@ from acr_sdk.contracts.timing import ON_YOU
 from acr_sdk.contracts.vocabulary import FAILURES, LONGEST_WAIT_MS
 from acr_sdk.present.calls.timeline import thread_name
 from acr_sdk.present.tables import Column, Row
+from acr_sdk.present.why import WAITED_FOR
 from acr_warehouse.clock import MINUTE_MS
 
 Body = dict[str, Any]
@@ -26,12 +27,7 @@ _LEGEND = {
     "Model": "model",
     "Overhead, or no timing": "other",
 }
-_TURNS = {
-    "model": "Model",
-    "backoff": "Waiting after an API error",
-    "compaction": "Compaction",
-    "hook": "Your hooks",
-}
+_STARTED = Column("Started", "started_at_ms", "instant")
 
 
 @dataclass
@@ -50,7 +46,7 @@ class _Bar:
 def draw_timeline(points: Sequence[Row], zone: ZoneInfo) -> tuple[dict[str, str], Body]:
     origin = points[0]["started_at_ms"] - points[0]["offset_ms"]
     bars = [bar for call in points if "target" in call for bar in _call_bars(call, zone)]
-    bars += [_turn_bar(turn) for turn in points if "target" not in turn and turn["span_ms"]]
+    bars += [_turn_bar(turn, zone) for turn in points if "target" not in turn and turn["span_ms"]]
     bars.sort(key=lambda bar: (bar.start, bar.lane))
     lanes = _stack(bars)
     bursts, length = _cut_idle(bars, origin)
@@ -83,10 +79,9 @@ def _call_bars(call: Row, zone: ZoneInfo) -> list[_Bar]:
         colour = "human"
     else:
         colour = "delegated" if is_delegation else "other" if tool is None else "tools"
-    started = Column("", "started_at_ms", "instant").text(call, zone)
     tip = [
         " · ".join(filter(None, (call["target"], call["operation"]))),
-        " · ".join(filter(None, (started, call["status"], call["error_code"]))),
+        " · ".join(filter(None, (_STARTED.text(call, zone), call["status"], call["error_code"]))),
     ]
     tip += [f"Tool time: {duration(tool, call['is_upper_bound'])}"] if tool is not None else []
     tip += [f"Waiting on you: {duration(human)}"] if human else []
@@ -107,11 +102,11 @@ def _call_bars(call: Row, zone: ZoneInfo) -> list[_Bar]:
     return [bar(call["wait_start_ms"], waited), bar(call["tool_start_ms"], (colour, tool))]
 
 
-def _turn_bar(turn: Row) -> _Bar:
+def _turn_bar(turn: Row, zone: ZoneInfo) -> _Bar:
     """A subagent's model time fills the gaps in its own lane; the main thread's has a lane to itself."""
-    tip = [_TURNS[turn.get("kind", "model")], duration(turn["span_ms"])]
+    tip = [WAITED_FOR[turn["kind"]], _STARTED.text(turn, zone), duration(turn["span_ms"])]
     tip += [f"{turn['tokens_used']:,} tokens"] if turn["tokens_used"] else []
-    parts = [("other" if turn.get("kind") == "hook" else "model", turn["span_ms"])]
+    parts = [("other" if turn["kind"] == "hook" else "model", turn["span_ms"])]
     return _Bar(turn["offset_ms"], turn["span_ms"], turn["lane"] or -1, parts, tip)
 
 

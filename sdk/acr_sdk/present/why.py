@@ -35,7 +35,7 @@ def _to_evidence(row: Row) -> Ref | None:
     return words.to_target(row) or words.to_sessions(_SESSIONS_BY.get(row["kind"], "active_ms"))
 
 
-_CAUSE, _DETAIL = Column("Cause", "title", "title", link=_to_evidence), Column("Detail", "detail")
+_CAUSE, _DETAIL = Column("Cause", "title", "title", link=_to_evidence), Column("Detail", "detail", "prose")
 _TIMES = [
     _CAUSE,
     Column("Time", "time_ms", "duration", "The host did not say how long it took.", "is_upper_bound"),
@@ -50,7 +50,7 @@ _COSTS = [
 ]
 _WAITS = [
     Column("Lasted", "duration_ms", "duration", bound="is_upper_bound"),
-    Column("For", "what"),
+    Column("For", "what", "prose"),
     Column("Then away", "away_ms", "duration", is_minor=True),
 ]
 

@@ -31,8 +31,8 @@ def blocks_of(name: str, body: Body) -> list[Block]:
 def by_name(name: str, body: Body) -> dict[str, Any]:
     """A presenter's tables and charts by their names, and its headline."""
     blocks = blocks_of(name, body)
-    headline = {"headline": block for block in blocks if isinstance(block, Headline)}
-    return headline | {table.name: block for block in blocks if (table := table_of(block))}
+    named: dict[str, Any] = {block.kind: block for block in blocks if isinstance(block, Headline)}
+    return named | {table.name: block for block in blocks if (table := table_of(block))}
 
 
 def friction_parts(body: Body) -> dict[str, Any]:

@@ -55,10 +55,12 @@ def _week_against_last(visit: Visit, bodies: dict[str, Body]) -> Panel:
     body = (within == "week" and bodies.get("trend")) or visit.lens("trend", window_within(within))
     if body["state"] != "real":
         return Panel(title, Note("insufficient", "Not enough data", _ONE_WEEK))
-    table = by_name("trend", body)["trend"]
+    table, changes = those(by_name("trend", body), "trend", "changes")
+    note = table.note if changes.rows else f"{table.note} {changes.empty}"
     columns = [_linked_within(column, within) for column in table.columns]
     links = [Link("Details", Ref("trend", {"within": within}))]
-    return panel(replace(table, columns=columns, shown=6, operations_shown=0), title=title, links=links)
+    table = replace(table, columns=columns, shown=6, operations_shown=0, title=title, note=note)
+    return panel(table, links=links)
 
 
 def _linked_within(column: Column, within: str) -> Column:

@@ -51,6 +51,9 @@ function categories(box, { style, unit, labels, series, tips, marks = [] }) {
   const isDuration = unit === "duration";
   const tick = TICKS[unit] ?? compact.format;
   const widest = Math.max(...labels.map((label) => label.length)) * 6.5 + 14;
+  // A few names cannot be skipped as days can, so they slant where they do not fit.
+  const isNamed = style === "grouped" && labels.length <= 6;
+  const isSlanted = (plot) => isNamed && widest > (plot.width - 66) / labels.length;
 
   function look({ colour: name }, index) {
     if (style === "lines") {
@@ -95,8 +98,10 @@ function categories(box, { style, unit, labels, series, tips, marks = [] }) {
     axes: [
       axis({
         grid: { show: false },
-        size: 26,
+        rotate: (plot) => (isSlanted(plot) ? 35 : 0),
+        size: (plot) => (isSlanted(plot) ? Math.min(20 + widest * 0.6, 100) : 26),
         splits: (plot) => {
+          if (isNamed) return labels.map((_, n) => n);
           const step = plot.bbox.width / devicePixelRatio / labels.length;
           const every = Math.ceil(widest / step);
           // A label is centred on its bar, so one near the right edge would be cut.
