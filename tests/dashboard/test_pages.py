@@ -76,26 +76,27 @@ def test_this_week_is_set_against_the_last(agent, visitor):
 
 def test_top_advice_has_each_kind_and_sets_commands_as_code(agent, visitor):
     start = now() - 3 * HOUR
-    for place, program in enumerate(("git", "make", "pytest", "cargo")):
+    for place, program in enumerate(("git status", "git diff", "git log", "git show")):
         waited = {
             "operation": program,
             "duration_ms": 100,
             "gap_ms": (50 - 10 * place) * SECOND,
             "is_prompted": True,
+            "host": "claude-code",
         }
         agent.send(
             *(receipt("platform:bash", at=start + (10 * place + n) * MINUTE, **waited) for n in range(6))
         )
-    failing = {"operation": "search", "status": "failure", "duration_ms": 100, "session_id": "s"}
-    agent.send(*(receipt(at=start + HOUR + n * SECOND, **failing) for n in range(12)))
+    failing = {"operation": "search", "status": "failure", "duration_ms": 6000, "session_id": "s"}
+    agent.send(*(receipt(at=start + HOUR + 7 * n * SECOND, **failing) for n in range(12)))
 
     titles = re.findall(r"<h3><a[^>]*>(.*?)</a>", visitor.page("overview"))
     assert titles == [
-        "<code>git</code> waits for your approval",
+        "<code>git status</code> waits for your approval",
         "mcp:github search keeps failing and being retried",
-        "<code>make</code> waits for your approval",
+        "<code>git diff</code> waits for your approval",
     ]
-    assert "<code>cargo</code> waits" in visitor.page("advice")
+    assert "<code>git show</code> waits" in visitor.page("advice")
 
 
 def test_a_blank_column_is_left_to_the_csv(agent, visitor):

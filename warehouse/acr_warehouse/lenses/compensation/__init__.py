@@ -81,7 +81,7 @@ def assemble(evidence: Evidence) -> Compensation:
     if rows:
         return body
     nothing = insufficient(
-        "No call in this window followed a failure or shares a chain_id. Widen the scope, or send chain_id."
+        "No call in this window followed a failure or is in a chain. Widen the scope, or send `chain_id`."
     )
     return lacking(body, nothing if evidence.rows["totals"] else no_calls(evidence))
 

@@ -88,5 +88,5 @@ def reasons_for_nulls(figures: Friction) -> dict[str, str]:
     body = cast(Body, figures)
     reasons = {name: reason for (part, name), reason in _REASONS.items() if body[part][name] is None}
     if body["chain_analysis"] is None:
-        reasons["chain_analysis"] = "No two calls share a chain_id; only a caller can give one."
+        reasons["chain_analysis"] = "No two calls are declared as one chain; only a caller can do that."
     return reasons
