@@ -2,6 +2,7 @@
 
 import json
 import os
+import random
 from pathlib import Path
 
 from tests.lenses.support import BASH, EDIT, READ, T, call, pick, picks
@@ -60,6 +61,29 @@ def test_one_outlier_is_no_advice_and_does_not_rank(me):
         ("git status", 160_000),
         ("pwd", 150_000),
     ]
+
+
+def test_no_saving_exceeds_its_part_however_calls_overlap(me):
+    dice, kinds = random.Random(3), [(BASH, "ls"), (EDIT, None), ("mcp:jira", "get_issue")]
+    for _ in range(3):
+        sent = []
+        for target, operation in dice.choices(kinds, k=60):
+            took, wait = (dice.lognormvariate(9, 1.2) for _ in range(2))
+            timed = {"ms": took, "gap_ms": round(took + wait), "is_prompted": True, "host": "claude-code"}
+            status = dice.choice(["success", "failure"])
+            sent.append(call(dice.randrange(5000), target, status, operation=operation, **timed))
+        me.send(*sent)
+        advice, friction, failures = me.lenses(
+            ["advice", "friction", "failure-registry"], scope="week"
+        ).values()
+        parts = {
+            ("approval_wait", r["target_system_id"]): r["waiting_on_you_ms"] for r in friction["top_targets"]
+        }
+        parts |= {("failing_operation", row["target"]): row["wall_ms"] for row in failures["failures"]}
+        for item in advice["advice"]:
+            assert 60_000 <= item["time_saved_ms"] <= parts[item["kind"], item["target"]] + 0.01
+        assert sum(one["time_ms"] for one in friction["why"]["by_time"]) <= friction["time_split"]["total_ms"]
+    assert len(advice["advice"]) == 6
 
 
 def test_a_failing_test_is_no_advice_but_its_timeouts_are(me):

@@ -27,7 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--format", choices=("parquet", "csv", "jsonl"), default="parquet", help="default: parquet"
     )
-    parser.add_argument("--since", help="start: a date or an ISO time")
+    parser.add_argument("--since", help="start: a date, an ISO time, or a while ago, such as 7d or 2h")
     parser.add_argument("--until", help="end; a date includes that whole day")
     parser.add_argument("--tz", help="IANA time zone of those (default: this machine's)")
     parser.add_argument(

@@ -49,7 +49,9 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _day(text: str) -> date:
+    from acr_warehouse.clock import ago_ms, utc_day
+
     try:
-        return date.fromisoformat(text)
+        return utc_day(ago) if (ago := ago_ms(text)) is not None else date.fromisoformat(text)
     except ValueError:
-        raise argparse.ArgumentTypeError(f"{text!r} is not a date such as 2026-03-01") from None
+        raise argparse.ArgumentTypeError(f"{text!r} is not a date such as 2026-03-01, or 7d") from None
