@@ -20,6 +20,7 @@ from acr_sdk.delivery.connection import Connection
 from acr_sdk.delivery.local_server import LOCK_NAME, stop_server
 from acr_warehouse.clock import utc_day
 from acr_warehouse.queries.analyst import run_sql
+from acr_warehouse.receipts.building import with_columns_of
 from acr_warehouse.steps.health import pipeline_health
 from acr_warehouse.steps.planning import Round
 from acr_warehouse.steps.running import beat
@@ -125,7 +126,8 @@ def test_a_failed_check_publishes_nothing_and_stops_what_follows(
     agent.send(receipt(at=T), receipt(at=T + 1))
     with monkeypatch.context() as patch:
         patch.setattr(
-            "acr_warehouse.receipts.building.merge_copies", lambda rows: pl.concat([rows, rows[:1]])
+            "acr_warehouse.receipts.building.with_columns_of",
+            lambda schema, rows: with_columns_of(schema, pl.concat([rows, rows[:1]])),
         )
         said = pipeline("run", code=1)
     assert "receipts failed: Nothing that failed receipts/rows_in_equal_rows_out" in said

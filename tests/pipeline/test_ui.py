@@ -160,7 +160,11 @@ def test_a_backfill_from_the_browser_restores_a_damaged_table(dagster, home):
     assert run["status"] == "SUCCESS"
     assert days_built(run) == {("daily_summaries", day(12)), ("daily_summaries", day(9))}
     assert dagster.server.warehouse.live_files("receipts", "daily_sessions") == others
-    assert dagster.sql(query) == figures
+    asked = [row for row in figures if str(row[1]) in (day(12), day(9))]
+    assert len(asked) == 2
+    assert all(row in dagster.sql(query) for row in asked)
+    # The file held another day too, which the sensor then finds out of date.
+    wait_until(lambda: time.sleep(1) or dagster.sql(query) == figures, 300)
 
 
 def test_late_receipts_run_their_own_day_and_what_depends_on_it(dagster):

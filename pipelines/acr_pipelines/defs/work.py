@@ -52,6 +52,9 @@ def do_work(
         # stale day the sensor wants only the stale shards, where a backfill wants them all.
         if stale := days.intersection(step.stale_days(warehouse) if context.has_tag(STEPS_TAG) else ()):
             outcome.add(run_step(warehouse, step, days=stale, **share))
+            # The same goes for a table that was current beside one that was not.
+            if outcome.rows_written and (current := set(tables) - outcome.rows_written.keys()):
+                outcome.add(run_step(warehouse, step, days=stale, again=True, **share | {"tables": current}))
         if days - stale or not step.is_daily:
             outcome.add(run_step(warehouse, step, days=days - stale, again=step.is_daily, **share))
     except Exception as error:
