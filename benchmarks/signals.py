@@ -1,6 +1,23 @@
 """How many planted incidents the measured signals find, and how often they cry wolf.
 
-Seeded, so the figures do not depend on the machine. docs/network.md gives the method.
+Seeded, so the figures do not depend on the machine. It exits 1 if a target is missed.
+
+Fleet: generated targets, each called 100 times an hour by 5 agents, whose shares differ up to 4 times.
+Durations: log-normal, with a target's median from 50 ms to 2 s and sigma from 0.5 to 1.3. Three operations
+  take 0.4, 1 and 3 times as long. Agents' speeds are log-normal with sigma 0.6. 3% of calls are multiplied
+  by 3 x Pareto(1.2), which has no finite variance.
+Failures: a target's usual rate is from 0 to --most-failures, and an agent's is 0.5 to 1.5 times that.
+Drift: each hour, a target's durations and failure rate get log-normal factors with sigma 0.1 and 0.3.
+Days: 7 quiet ones, then those that are scored. Half of the scored target-days are quiet. A sixth each have
+  one hour, at a random moment, of 3 times the latency, of failures up 20 points, or of one agent alone at
+  10 times the duration and 90% failures. Earlier incidents stay in the history.
+Detector: the pipeline's own steps on a real lake and catalog, learning at a day's start, testing at its end.
+Found: a `measured` notification of the planted kind whose period overlaps the planted hour.
+False alarm: any notification on a quiet target-day, `only your data` included.
+Baseline: all agents pooled; an hour at twice the quiet week's median, or 10 points above its failure rate.
+
+The bounds were chosen with seeds 1 to 3, so another seed is an independent check. Real services have daily
+cycles and bursts that these calls lack. Neither how soon a signal comes nor a part-filled quarter is tested.
 """
 
 import argparse
@@ -190,7 +207,7 @@ def judge(alarms: list[Alarm], plan: str, trouble_ms: int) -> list[str]:
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--targets", type=int, default=120)
     parser.add_argument("--days", type=int, default=12)

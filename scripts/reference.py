@@ -1,10 +1,11 @@
-"""Writes the manual's generated pages: `python -m scripts.reference`."""
+"""Writes the manual's generated pages, and the generated blocks of its others: `python -m scripts.reference`."""
 
 import argparse
 import importlib
 import inspect
 import pkgutil
 import re
+import tomllib
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
@@ -12,15 +13,27 @@ from fastapi import FastAPI
 
 from acr_api import routes
 from acr_cli.main import build_parser, command_names
+from acr_hook import cli as hook
+from acr_hook.card.session_card import example
+from acr_mcp.tools import TOOLS
 from acr_pipelines.steps import STEPS
+from acr_residue import main as residue
 from acr_sdk import ACRClient
 from acr_sdk import settings as client
 from acr_sdk.contracts.receipts import Details, TurnDetails
+from acr_sdk.contracts.watches import METRICS
+from acr_sdk.present.presenter import Presenter
 from acr_warehouse import settings as server
+from acr_warehouse.lenses.coverage import RULES
+from acr_warehouse.lenses.query import COMMON_PARAMETERS
+from acr_warehouse.lenses.registry import LENSES
+from acr_warehouse.lenses.views import VIEWS
 from acr_warehouse.receipts.fields import FIELDS
 from acr_warehouse.storage.step import DAILY, Table
 
-DOCS = Path(__file__).parents[1] / "docs"
+ROOT = Path(__file__).parents[1]
+DOCS = ROOT / "docs"
+BLOCK = re.compile(r"(<!-- generated: (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
 _NOTE = "<!-- Written by `python -m scripts.reference`. Change the source, not this page. -->"
 
 
@@ -92,7 +105,8 @@ def _commands(parser: argparse.ArgumentParser, name: str) -> Iterator[str]:
             options.append((f"`{' '.join(words)}`", (action.help or "") % vars(action)))
     text, *examples = re.split(r"\n\nexamples?:\n", parser.description or "")
     yield f"## `{name}`"
-    yield text[0].upper() + text[1:].removesuffix(".") + "."
+    if text:
+        yield text[0].upper() + text[1:].removesuffix(".") + "."
     yield from (f"```sh\n{re.sub(r'(?m)^  ', '', lines)}\n```" for lines in examples)
     if options:
         yield _table(("Argument", "Meaning"), options)
@@ -102,11 +116,10 @@ def _commands(parser: argparse.ArgumentParser, name: str) -> Iterator[str]:
 
 def commands() -> Iterator[str]:
     yield "# Commands"
-    yield (
-        "`acr-hook` is described in [Capture](capture.md), `acr-mcp` in [MCP](mcp.md) and `acr-residue` in "
-        "[Residue](residue.md). A command that fails says why on stderr, and exits with 1."
-    )
+    yield "A command that fails says why on stderr, and exits with 1. `acr-mcp` is described in [MCP](mcp.md)."
     yield from _commands(build_parser(command_names()), "acr")
+    yield from _commands(hook.build_parser(), "acr-hook")
+    yield from _commands(residue.build_parser(), "acr-residue")
 
 
 def http_routes() -> Iterator[str]:
@@ -161,15 +174,94 @@ def sdk_reference() -> Iterator[str]:
     yield _table(("Method", "Takes", "Does"), rows)
 
 
-def pages() -> dict[Path, str]:
-    makers = {
-        "data-dictionary.md": data_dictionary,
-        "commands.md": commands,
-        "routes.md": http_routes,
-        "settings.md": settings,
-        "sdk-reference.md": sdk_reference,
+def _code(names: Iterable[str], joint: str = ", ") -> str:
+    return joint.join(f"`{name}`" for name in names)
+
+
+def _lenses() -> str:
+    rows = (
+        (
+            f"`{name}`",
+            lens.description,
+            f"`{Presenter(name).scope}`",
+            f"`{lens.default_scope}`",
+            _code(VIEWS[lens.table].after),
+        )
+        for name, lens in LENSES.items()
+    )
+    return _table(("Lens", "Answers", "Default scope", "The route's", "Reads"), rows)
+
+
+def _parameters() -> str:
+    rows = [(f"`{name}`", "all", text) for name, text in COMMON_PARAMETERS.items()]
+    for lens in LENSES.values():
+        rows += [(f"`{name}`", f"`{lens.name}`", text) for name, text in lens.parameters.items()]
+    return _table(("Parameter", "Lens", "Meaning"), rows)
+
+
+def _tools(*, is_default: bool) -> str:
+    rows = []
+    for name, tool in TOOLS.items():
+        if tool.is_default == is_default:
+            required = tool.schema.get("required", ())
+            takes = ", ".join(f"`{one}`" + "*" * (one in required) for one in tool.schema["properties"])
+            rows.append((f"`{name}`", takes, tool.description))
+    return _table(("Tool", "Arguments", "Does"), rows)
+
+
+def _watches() -> str:
+    rows = (
+        (one.title, f"`{one.word}`", f"`{one.lens}`", f"`{name}`", "yes" * one.of_target, "yes" * one.of_all)
+        for name, one in METRICS.items()
+    )
+    return _table(("Figure", "In `acr watch`", "`lens`", "`metric`", "Of a target", "Of all"), rows)
+
+
+def _rooms() -> str:
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["tool"]
+    contracts = project["importlinter"]["contracts"]
+    layers = {one["containers"][0]: one["layers"] for one in contracts if "containers" in one}
+    rows = []
+    for path in project["hatch"]["build"]["targets"]["wheel"]["packages"]:
+        folder, package = ROOT / path, Path(path).name
+        rooms = (
+            _code(name for name in layer.split(" | ") if (folder / name).is_dir())
+            for layer in reversed(layers[package])
+        )
+        job = (importlib.import_module(package).__doc__ or "").partition("\n")[0]
+        rows.append((f"`{path}`", job, " → ".join(filter(None, rooms))))
+    return _table(("Package", "Job", "Rooms, from the bottom up"), rows)
+
+
+def blocks() -> dict[str, str]:
+    gaps = ((f"`{rule.signal}`", rule.rule, rule.unlocks) for rule in RULES)
+    return {
+        "card": f"```\n{example()}\n```",
+        "lenses": _lenses(),
+        "parameters": _parameters(),
+        "coverage": _table(("Signal", "Is a gap when", "Would unlock"), gaps),
+        "default_tools": _tools(is_default=True),
+        "advanced_tools": _tools(is_default=False),
+        "watches": _watches(),
+        "rooms": _rooms(),
     }
-    return {DOCS / name: "\n\n".join([_NOTE, *make()]) + "\n" for name, make in makers.items()}
+
+
+MAKERS = {
+    DOCS / "data-dictionary.md": data_dictionary,
+    DOCS / "commands.md": commands,
+    DOCS / "routes.md": http_routes,
+    DOCS / "settings.md": settings,
+    DOCS / "sdk-reference.md": sdk_reference,
+}
+
+
+def pages() -> dict[Path, str]:
+    """Every page as it should be."""
+    made, filled = {}, blocks()
+    for page in {ROOT / "README.md", *DOCS.glob("*.md")} - MAKERS.keys():
+        made[page] = BLOCK.sub(lambda at: f"{at[1]}{filled[at[2]]}\n{at[3]}", page.read_text("utf-8"))
+    return made | {page: "\n\n".join([_NOTE, *make()]) + "\n" for page, make in MAKERS.items()}
 
 
 if __name__ == "__main__":

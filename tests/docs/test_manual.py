@@ -8,6 +8,8 @@ import pytest
 
 from acr_cli.main import build_parser, command_names
 from acr_hook.card import session_card as card
+from acr_hook.hosts.host import host_named, host_names
+from acr_sdk import __version__
 from scripts import reference
 from tests.support.environment import ROOT, acr
 from tests.support.receipts import HOUR, now, receipt
@@ -16,6 +18,7 @@ from tests.support.server import running_server
 PAGES = {path: path.read_text("utf-8") for path in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))}
 README, QUERYING = PAGES[ROOT / "README.md"], PAGES[ROOT / "docs/query.md"]
 MANUAL = "\n".join(PAGES.values())
+PAGES_AND_CHANGELOG = {**PAGES, ROOT / "CHANGELOG.md": (ROOT / "CHANGELOG.md").read_text("utf-8")}
 
 
 def source():
@@ -28,7 +31,7 @@ def source():
 
 
 def anchors(page):
-    titles = re.findall(r"^#+ (.*)", PAGES[page], re.MULTILINE)
+    titles = re.findall(r"^#+ (.*)", PAGES_AND_CHANGELOG[page], re.MULTILINE)
     return {re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in titles}
 
 
@@ -37,9 +40,28 @@ def test_the_generated_pages_are_current():
     assert not stale, "Run `python -m scripts.reference`."
 
 
+def test_the_written_manual_is_short():
+    written = {
+        page.name: len(reference.BLOCK.sub("", text).split())
+        for page, text in PAGES.items()
+        if page not in reference.MAKERS
+    }
+    assert sum(written.values()) < 15_000, written
+
+
+def test_the_changelog_begins_with_this_version():
+    assert re.search(r"^## (.*)", PAGES_AND_CHANGELOG[ROOT / "CHANGELOG.md"], re.MULTILINE)[1] == __version__
+    assert "(CHANGELOG.md)" in README
+
+
+def test_the_readmes_name_every_host():
+    for page in (README, (ROOT / "hook/README.md").read_text("utf-8")):
+        assert [name for name in host_names() if host_named(name).title not in " ".join(page.split())] == []
+
+
 def test_every_link_leads_somewhere():
     broken = []
-    for page, text in PAGES.items():
+    for page, text in PAGES_AND_CHANGELOG.items():
         for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", text):
             target = (page.parent / path).resolve() if path else page
             if not target.exists() or (anchor and anchor not in anchors(target)):
@@ -51,7 +73,7 @@ def test_the_readme_lists_every_page_and_shows_the_card():
     assert {ROOT / name for name in re.findall(r"\((docs/[\w-]+\.md)\)", README)} == {*PAGES} - {
         ROOT / "README.md"
     }
-    assert card.example().rpartition("\n")[0] in README
+    assert card.example() in README
 
 
 def test_the_settings_in_the_manual_are_those_in_the_source():
@@ -68,13 +90,13 @@ def test_every_module_and_folder_that_the_manual_names_exists():
     paths = [
         name.replace(".", "/") + ".py" for name in re.findall(r"-m ((?:scripts|benchmarks)\.\w+)", MANUAL)
     ]
-    paths += re.findall(r"`((?:api|cli|hook|pipelines|warehouse|deploy|tests)/[\w./-]+)`", MANUAL)
+    paths += re.findall(r"`((?:api|cli|hook|pipelines|sdk|warehouse|deploy|tests)/[\w./-]+)`", MANUAL)
     assert [path for path in paths if not (ROOT / path).exists()] in ([], ["deploy/.env"])
 
 
-@pytest.mark.parametrize("page", [page.name for page in PAGES if page.name != "commands.md"])
+@pytest.mark.parametrize("page", [page.name for page in PAGES_AND_CHANGELOG if page.name != "commands.md"])
 def test_every_acr_command_parses(page):
-    text = next(text for path, text in PAGES.items() if path.name == page)
+    text = next(text for path, text in PAGES_AND_CHANGELOG.items() if path.name == page)
     parser = build_parser(command_names())
     refused = []
     for inline, line in re.findall(r"`acr ([^`\n]+)`|^acr ([^=].*)$", text, re.MULTILINE):
@@ -104,8 +126,8 @@ def test_the_analysts_examples_run(server, tmp_path):
 
 
 def test_the_embedded_backup_and_recovery_work_as_written(home, tmp_path, monkeypatch):
-    def friction(code=0):
-        return acr("report", "--scope", "all", "--json", code=code)
+    def friction():
+        return json.loads(acr("report", "--scope", "all", "--json").stdout)
 
     with running_server() as server:
         server.home_agent().send(receipt(), receipt())
@@ -113,10 +135,12 @@ def test_the_embedded_backup_and_recovery_work_as_written(home, tmp_path, monkey
     restored = shutil.copytree(home, tmp_path / "restored")
     monkeypatch.setenv("ACR_HOME", str(restored))
     with running_server():
-        assert json.loads(friction().stdout)["summary"]["total_interactions"] == 2
-        for file in list(restored.glob("lake/receipts/*")):
+        assert friction()["summary"]["total_interactions"] == 2
+        for file in [file for folder in ("landing", "staged", "receipts") for file in restored.glob(f"lake/{folder}/*")]:
             file.unlink()
-        name = re.search(r"receipts/\S+\.parquet", friction(code=1).stderr)[0]
-        shutil.copytree(home / "lake/receipts", restored / "lake/receipts", dirs_exist_ok=True)
-        assert (restored / "lake" / name).exists()
-        assert json.loads(friction().stdout)["summary"]["total_interactions"] == 2
+        acr("report", "receipts", "--json")
+        notice = json.dumps(friction()["missing"])
+        name = re.search(r"receipts/\S+\.parquet", notice)[0]
+        shutil.copy(home / "lake" / name, restored / "lake" / name)
+        after = friction()
+        assert (after["summary"]["total_interactions"], after.get("missing")) == (2, None)

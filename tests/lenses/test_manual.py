@@ -12,16 +12,11 @@ from acr_warehouse.lenses.advice import approvals, failing, hooks, item, oversiz
 from acr_warehouse.lenses.friction import overhead
 from acr_warehouse.lenses.query import MAX_LIMIT
 from acr_warehouse.lenses.shared import changes, declarations
-from tests.lenses import manual
 from tests.lenses.support import call
 from tests.support.environment import ROOT
 
-PAGE = manual.PAGE.read_text(encoding="utf-8")
+PAGE = (ROOT / "docs/lenses.md").read_text(encoding="utf-8")
 SECTIONS = dict(re.findall(r"^## `?([^`\n]+)`?\n(.*?)(?=^## |\Z)", PAGE, re.MULTILINE | re.DOTALL))
-
-
-def test_the_generated_tables_are_current():
-    assert manual.regenerated(PAGE) == PAGE, "Run `python -m tests.lenses.manual`."
 
 
 def test_the_thresholds_are_the_codes():

@@ -99,8 +99,9 @@ def example() -> str:
     """A card with made-up figures, to show what one looks like."""
     shell, github = Sink(), Sink()
     shell.wall_ms, shell.operation_ms["pytest"], github.wall_ms = 38_000, 31_000, 12_000
-    spent = SessionTime(50_000, 0, 1_220_000, {"platform:bash": shell, "mcp:github": github})
-    return render(Card(142, [], spent), "acr open")
+    sinks = {"platform:bash": shell, "mcp:github": github}
+    spent = SessionTime(50_000, 130_000, 1_220_000, sinks, delays=(("hook", 45_000),))
+    return render(Card(142, [("platform:bash", 3)], spent, spent=Spending(4.12)), "acr open")
 
 
 def main(argv: list[str]) -> int:
