@@ -1,4 +1,4 @@
-"""Writes the manual's generated pages, and the generated blocks of its others: `python -m scripts.reference`."""
+"""Writes the manual's generated pages and blocks: `python -m scripts.reference`."""
 
 import argparse
 import importlib
@@ -116,7 +116,7 @@ def _commands(parser: argparse.ArgumentParser, name: str) -> Iterator[str]:
 
 def commands() -> Iterator[str]:
     yield "# Commands"
-    yield "A command that fails says why on stderr, and exits with 1. `acr-mcp` is described in [MCP](mcp.md)."
+    yield "A command that fails says why on stderr, and exits with 1. For `acr-mcp`, see [MCP](mcp.md)."
     yield from _commands(build_parser(command_names()), "acr")
     yield from _commands(hook.build_parser(), "acr-hook")
     yield from _commands(residue.build_parser(), "acr-residue")
@@ -228,7 +228,7 @@ def _rooms() -> str:
             _code(name for name in layer.split(" | ") if (folder / name).is_dir())
             for layer in reversed(layers[package])
         )
-        job = (importlib.import_module(package).__doc__ or "").partition("\n")[0]
+        job = re.split(r"\.\s|\.$", importlib.import_module(package).__doc__ or "")[0]
         rows.append((f"`{path}`", job, " → ".join(filter(None, rooms))))
     return _table(("Package", "Job", "Rooms, from the bottom up"), rows)
 

@@ -1,0 +1,1 @@
+"""The MCP server: an agent asks about its own calls."""

@@ -136,7 +136,9 @@ def test_the_embedded_backup_and_recovery_work_as_written(home, tmp_path, monkey
     monkeypatch.setenv("ACR_HOME", str(restored))
     with running_server():
         assert friction()["summary"]["total_interactions"] == 2
-        for file in [file for folder in ("landing", "staged", "receipts") for file in restored.glob(f"lake/{folder}/*")]:
+        for file in [
+            file for folder in ("landing", "staged", "receipts") for file in restored.glob(f"lake/{folder}/*")
+        ]:
             file.unlink()
         acr("report", "receipts", "--json")
         notice = json.dumps(friction()["missing"])
