@@ -10,6 +10,8 @@ from acr_cli.main import build_parser, command_names
 from acr_hook.card import session_card as card
 from acr_hook.hosts.host import host_named, host_names
 from acr_sdk import __version__
+from acr_sdk import settings as client
+from acr_warehouse import settings as warehouse
 from scripts import reference
 from tests.support.environment import ROOT, acr
 from tests.support.receipts import HOUR, now, receipt
@@ -81,9 +83,11 @@ def test_the_settings_in_the_manual_are_those_in_the_source():
     read = set(re.findall(r'"(ACR_[A-Z_]+[A-Z])"', text))
     documented = set(re.findall(r"\bACR_[A-Z_]+[A-Z]\b", MANUAL))
     assert read - documented == set()
-    # The crawlers' settings are named from their parts, and the tests' own are not in the source.
-    elsewhere = ("ACR_SKILLS_", "ACR_SAMPLES", "ACR_TEST_")
-    assert {name for name in documented if name not in text and not name.startswith(elsewhere)} == set()
+    declared = {setting.variable for env in (client.env, warehouse.env) for setting in env.declared()}
+    assert {name for name in documented - declared if name not in text} <= {
+        "ACR_SAMPLES",
+        "ACR_TEST_NO_SKIPS",
+    }
 
 
 def test_every_module_and_folder_that_the_manual_names_exists():
