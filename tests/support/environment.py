@@ -16,6 +16,7 @@ ROOT = Path(__file__).parents[2]
 SCRIPTS = Path(sys.executable).parent
 _INHERITED = (
     "ACR_",
+    "APPDATA",
     "AWS_",
     "CLAUDE",
     "CODEX",
@@ -24,9 +25,11 @@ _INHERITED = (
     "DAGSTER",
     "GEMINI",
     "GITHUB_TOKEN",
+    "GOOSE",
     "OPENCODE",
     "OTEL_",
     "PI_",
+    "QWEN",
     "XDG_",
 )
 

@@ -12,6 +12,7 @@ from msgspec.structs import astuple, replace
 
 from acr_hook.history.arrivals import read_arrivals
 from acr_hook.history.scanning import OUT_OF_MEMORY, Advance, Noted, Scan, scan_all
+from acr_hook.hosts.database import is_database
 from acr_hook.hosts.finding import UnreadableError, find_files, stamp_of, walk
 from acr_hook.hosts.host import HookedHost, all_hosts, hooked_host
 from acr_hook.hosts.reading import recognise
@@ -167,6 +168,7 @@ def _sort_out(
                 continue
             host, began[path], is_noise = recognise(path, hosts)
             noted.size, noted.modified_ns = stamp_of(name, status, host)
+            is_one_hooked_session = isinstance(host, HookedHost) and not is_database(path)
         except OSError as error:
             totals.add_error(error)
             continue
@@ -175,7 +177,7 @@ def _sort_out(
             continue
         noted.host, noted.unknown_records = host.name if host else None, ""
         noted.skipped_lines = int(is_noise and ".jsonl" in path.suffixes)
-        if host and not (is_known or with_history or isinstance(host, HookedHost)):
+        if host and not (is_known or with_history or is_one_hooked_session):
             noted.since = now_ms() if since is None else since
         (changed if host else done).append((path, noted))
     return same, done, sorted(changed, key=lambda file: (began[file[0]], _is_subagents(file[0])))

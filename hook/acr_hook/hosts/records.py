@@ -18,6 +18,8 @@ from acr_sdk.contracts.vocabulary import DAY_MS
 _Number = TypeVar("_Number", int, float)
 
 OCCASION_BITS = 30
+# A `match_key` (see `pairing`).
+BY_TIME = "time"
 _UNKNOWN_TOOL = describe_tool(UNKNOWN_TOOL)
 _MAX_TOKENS = 10**9
 _COUNTS = (

@@ -1,5 +1,6 @@
 """What the readers of hosts without hooks share: a session's origin, its calls' ids and their names."""
 
+import re
 from collections.abc import Container, Mapping
 from functools import cached_property, lru_cache
 from typing import Any
@@ -29,6 +30,21 @@ def origin_of(host: Host, session: str, folder: str, subagent: str | None = None
 
 def arguments_of(raw: msgspec.Raw) -> dict[str, Any]:
     return mapping(decode_leniently(_ANY, bytes(raw)))
+
+
+def object_in(value: object) -> dict[str, Any]:
+    """An object, also one that the host has put into a string."""
+    return mapping(decode_leniently(_ANY, value.encode()) if type(value) is str else value)
+
+
+def mcp_name(server: str, tool: str) -> str:
+    """For hosts where a server's name may be any text."""
+    return "mcp__" + "__".join(re.sub(r"[^\w.:-]+", "_", name) for name in (server, tool))
+
+
+def may_read(reading: Reading, folder: str) -> bool:
+    """For hosts that do not always record the folder, which may then be an excluded one."""
+    return not (reading.policy.is_excluded(folder) if folder else reading.policy.excluded)
 
 
 def whole(value: object) -> int | None:

@@ -137,7 +137,9 @@ def _activity(home: Path, host: Host, last_event: int, watched_since: int) -> Fi
     for path in find_files(host.transcript_folders())[-_TRANSCRIPTS_CHECKED:]:
         if path.stat().st_mtime * 1000 < watched_since + _SILENT_MS or not recognise(path, [host])[0]:
             continue
-        host.read(reading := Reading(path, policy))
+        reading = Reading(path, policy)
+        reading.since = watched_since
+        host.read(reading)
         latest = max((call.start for call in reading.calls if not policy.is_paused(call.start)), default=0)
         if latest > watched_since + _SILENT_MS:
             return Finding(

@@ -63,6 +63,16 @@ class FirstCopies:
         self._rows[key] = first
         self._noted.add(key)
 
+    def spans(self, sessions: set[int], left_out: set[int]) -> dict[int, tuple[int, int]]:
+        """The first and last start of each session's records, but for those left out."""
+        rows = self.db.execute(
+            "SELECT session, min(start_ms), max(start_ms) FROM first_copies WHERE same_as IS NULL"
+            " AND session IN (SELECT value FROM json_each(?)) AND id NOT IN (SELECT value FROM json_each(?))"
+            " GROUP BY session",
+            [msgspec.json.encode(keys).decode() for keys in (sessions, left_out)],
+        )
+        return {session: (first, last) for session, first, last in rows}
+
     def save(self) -> None:
         """Many rows to a statement, and few values to bind: half the time of `executemany`."""
         today, noted = now_ms() // DAY_MS, [(key, self._rows[key]) for key in sorted(self._noted)]

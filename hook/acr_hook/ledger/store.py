@@ -8,12 +8,12 @@ import msgspec
 from msgspec import Struct, field
 from msgspec.structs import replace
 
-from acr_hook.hosts.records import Call, Turn, merge_calls, merge_turns
+from acr_hook.hosts.records import BY_TIME, Call, Turn, merge_calls, merge_turns
 from acr_hook.ledger import pairing
 from acr_hook.ledger.copies import First, FirstCopies, Namesakes, key_of
 from acr_hook.ledger.database import READER_VERSION
 from acr_hook.percall.files import now_ms
-from acr_sdk.contracts.vocabulary import DAY_MS
+from acr_sdk.contracts.vocabulary import DAY_MS, IDLE_SPLIT_MS
 
 # Half the server's limit, so that two batches can be joined into one request.
 BATCH_ITEMS = 5000
@@ -50,7 +50,7 @@ def store(db: sqlite3.Connection, records: Sequence[Call | Turn]) -> int:
     merger = _Merger(db, records)
     Namesakes(merger.firsts, lambda name: merger.session(name or "").records).tell_apart(records)
     merger.pair([record for record in records if type(record) is Call and record.match_key])
-    merger.add(records)
+    merger.add(merger.without_forgotten(records))
     merger.save()
     return merger.new_calls
 
@@ -79,12 +79,28 @@ class _Merger:
         for call in calls:
             if not self.firsts.get(call.id):
                 by_session.setdefault(call.origin.session or "", []).append(call)
+        same_id = {call.id for call in calls if call.match_key == BY_TIME}
         for name, arrivals in by_session.items():
             session = self.session(name)
-            known = [record for record in session.records.values() if isinstance(record, Call)]
+            known = [one for one in session.records.values() if type(one) is Call and one.id not in same_id]
             for call, original in pairing.pairs(known, arrivals):
                 if not self.firsts.get(call.id):
                     self.firsts.note(call.id, First(session.key, call.start, call.mark, original.id))
+
+    def without_forgotten(self, records: Sequence[Call | Turn]) -> Sequence[Call | Turn]:
+        """Leaves out the calls that cannot be paired, since the ledger has only the times of hooks' calls."""
+        lines = [one for one in records if type(one) is Call and one.match_key == BY_TIME]
+        if not (lines := [line for line in lines if not self.firsts.get(line.id)]):
+            return records
+        sessions = {name: self.session(name) for name in {line.origin.session or "" for line in lines}}
+        kept = {key_of(record_id) for session in sessions.values() for record_id in session.records}
+        spans = self.firsts.spans({session.key for session in sessions.values()}, kept)
+        reported = set()
+        for line in lines:
+            first, last = spans.get(key_of(line.origin.session), (0, 0))
+            if line.start <= last and first <= (line.end or line.start + IDLE_SPLIT_MS):
+                reported.add(line.id)
+        return [record for record in records if record.id not in reported]
 
     def add(self, records: Iterable[Call | Turn]) -> None:
         for record in records:

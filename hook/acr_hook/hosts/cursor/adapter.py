@@ -1,11 +1,16 @@
-"""Where Cursor keeps its settings."""
+"""Where Cursor keeps its settings and chats."""
 
+from collections.abc import Container
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from acr_hook.hosts.configuration import read_object, skill_files
+from acr_hook.hosts.editors import user_folder
 from acr_hook.hosts.host import Components, HookedHost
 from acr_hook.percall.lean import mapping
+
+if TYPE_CHECKING:
+    from acr_hook.hosts.reading import Reading
 
 
 class Cursor(HookedHost):
@@ -32,6 +37,19 @@ class Cursor(HookedHost):
 
     def entry(self, event: str, command: str, timeout_seconds: int) -> dict[str, Any]:
         return {"command": command, "timeout": timeout_seconds}
+
+    def transcript_folders(self) -> list[Path]:
+        return [Path(user_folder("Cursor"), "globalStorage", "state.vscdb")]
+
+    def recognises_database(self, tables: Container[str]) -> bool:
+        return "cursorDiskKV" in tables
+
+    def read(self, reading: "Reading") -> None:
+        from acr_hook.hosts.cursor.chats import chats_in
+        from acr_hook.hosts.cursor.transcript import read_chat
+
+        for chat, folder, bubbles in chats_in(reading):
+            read_chat(reading, self, chat, folder, bubbles)
 
 
 HOST = Cursor()

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
 
 _COMMON_NAMES = {"Shell": "Bash", "StrReplace": "Edit", "Delete": "Edit", "AskQuestion": "AskUserQuestion"}
 _BUILT_IN = (*_COMMON_NAMES.values(), "Read", "Write", "Grep", "Glob", "TodoWrite", "WebSearch")
-_BUILT_IN_AGENTS = {"generalPurpose": "general-purpose", "explore": "Explore", "shell": "Bash"}
+BUILT_IN_AGENTS = {"generalPurpose": "general-purpose", "explore": "Explore", "shell": "Bash"}
 _FAILURE_TYPES = {"timeout": "timeout", "permission_denied": "refused"}
 _NO_SUCH_TOOL = ("not found", "unknown tool", "no such tool", "not available", "does not exist")
 
@@ -53,7 +53,7 @@ def reduce(payload: "dict[str, Any]", programs: tuple[str, ...]) -> "dict[str, A
         is_made = status in ("success", "timeout") or (status == "failure" and _has_http_status(payload))
         detail = url_host(arguments.get("url")) if is_made else None
     elif tool == "Task":
-        detail = _BUILT_IN_AGENTS.get(text(arguments.get("subagent_type")), "other")
+        detail = BUILT_IN_AGENTS.get(text(arguments.get("subagent_type")), "other")
     elif tool not in _BUILT_IN and (
         status is None
         or _is_no_such_tool(own_name, payload.get("error_message"))
