@@ -1,0 +1,1 @@
+"""Kilo Code, whose tasks are read as Cline's."""

@@ -1,0 +1,1 @@
+"""Roo Code, whose tasks are read as Cline's."""
