@@ -1,9 +1,10 @@
 """Reads a host's SQLite database while the host may be writing to it, and leaves no trace there."""
 
 import sqlite3
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
+from typing import Any
 
 from acr_hook.hosts.finding import UnreadableError, log_of
 
@@ -23,6 +24,28 @@ def table_names(path: Path) -> set[str]:
 
 def tables_of(db: sqlite3.Connection) -> set[str]:
     return {name for (name,) in db.execute("SELECT name FROM sqlite_master WHERE type = 'table'")}
+
+
+def columns_of(db: sqlite3.Connection, tables: Collection[str]) -> dict[str, set[str]]:
+    return {
+        table: {column[0] for column in db.execute(f"SELECT * FROM {table} LIMIT 0").description}
+        for table in tables_of(db).intersection(tables)
+    }
+
+
+def select(
+    db: sqlite3.Connection,
+    columns: dict[str, set[str]],
+    table: str,
+    wanted: Iterable[str],
+    rest: str = "",
+    *values: str,
+) -> list[tuple[Any, ...]]:
+    """A table or column that this version of the host lacks is empty."""
+    if (known := columns.get(table)) is None:
+        return []
+    listed = ", ".join(one if one in known or "(" in one else "NULL" for one in wanted)
+    return db.execute(f"SELECT {listed} FROM {table} {rest}", values).fetchall()
 
 
 @contextmanager

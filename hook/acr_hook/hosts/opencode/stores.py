@@ -4,12 +4,12 @@ import re
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
-from typing import Any
 
 import msgspec
 
-from acr_hook.hosts.database import is_database, open_database, tables_of
+from acr_hook.hosts.database import columns_of, is_database, open_database, select, tables_of
 from acr_hook.hosts.opencode.messages import Message, Part, Session
 from acr_hook.hosts.reading import Reading, decode_leniently, whole_file
 from acr_hook.percall.lean import mapping, text
@@ -117,10 +117,8 @@ def _top(parent: str | None, parent_of: Callable[[str], str | None]) -> str | No
 class _Database:
     def __init__(self, reading: Reading, db: sqlite3.Connection) -> None:
         self.reading, self.db = reading, db
-        self.columns = {
-            table: {column[0] for column in db.execute(f"SELECT * FROM {table} LIMIT 0").description}
-            for table in tables_of(db).intersection(_SESSION_TABLES + _ROW_TABLES)
-        }
+        self.columns = columns_of(db, _SESSION_TABLES + _ROW_TABLES)
+        self._select = partial(select, db, self.columns)
 
     def sessions(self) -> Sessions:
         wanted = ("id", "parent_id", "directory", "version", "time_created", "time_updated")
@@ -159,12 +157,3 @@ class _Database:
             found = [] if key in copied else _decoded(reading, session, content or b"", parts.get(key, ()))
             messages += [message for message in found if message.time.created not in copied]
         return messages
-
-    def _select(
-        self, table: str, wanted: Iterable[str], rest: str = "", *values: str
-    ) -> list[tuple[Any, ...]]:
-        """A table or column that this version lacks is empty."""
-        if (known := self.columns.get(table)) is None:
-            return []
-        listed = ", ".join(one if one in known or "(" in one else "NULL" for one in wanted)
-        return self.db.execute(f"SELECT {listed} FROM {table} {rest}", values).fetchall()
