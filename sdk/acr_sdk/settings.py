@@ -66,7 +66,7 @@ def shared_label(value: str) -> str:
     return value
 
 
-def flag(meaning: str, default: bool | None = False, unset: str = "0") -> Setting[bool | None]:
+def flag(meaning: str, default: T, unset: str = "0") -> Setting[bool | T]:
     def parse(value: str) -> bool:
         word = value.strip().lower()
         if word not in ("1", "true", "yes", "on", "0", "false", "no", "off"):
@@ -90,7 +90,7 @@ class ClientSettings(Declared):
     team = Setting(shared_label, "", "This agent's team, for `acr fleet --by team`", "As saved")
     share_project = flag("1 sends a team's server the folder name of each call's project", None, "As saved")
     prices = text("A file of [your own prices](cost.md#your-own-prices)", "`prices.toml` in `ACR_HOME`")
-    advanced = flag("1 makes `acr-mcp` offer all its tools")
+    advanced = flag("1 makes `acr-mcp` offer all its tools", False)
 
 
 env = ClientSettings()

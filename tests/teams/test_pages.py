@@ -44,7 +44,7 @@ def test_the_keyboard_reaches_every_page_on_a_desktop_and_a_phone(link):
                     page.locator(f'[data-stat="{label}"] .figure').inner_text()
                     for label in ("Tool time", "Cost")
                 ]
-                assert figures == ["10.0s", "$2.00"]
+                assert figures == ["10s", "$2.00"]
                 assert MARKUP in page.locator("#groups").inner_text()
                 assert [canvas.evaluate(PAINTED) for canvas in page.locator("canvas").all()] == [True] * 4
 

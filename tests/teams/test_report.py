@@ -89,6 +89,8 @@ def test_it_is_the_sum_of_own_reports_wherever_the_rows_are(server):
         body = fleet_report(server.warehouse, window, now())
         assert totals_of(body["totals"]) == own_totals(agents, **window)
         assert totals_of(body["groups"][0]) == own_totals(agents[:2], **window)
+        by_target = fleet_report(server.warehouse, {**window, "by": "target"}, now())
+        assert totals_of(by_target["totals"]) == pytest.approx(totals_of(body["totals"]))
         assert sum(day["interaction_count"] for day in body["days"]) == body["totals"]["interaction_count"]
         return body
 
@@ -102,6 +104,7 @@ def test_it_is_the_sum_of_own_reports_wherever_the_rows_are(server):
     assert totals_of(body["previous"]) == own_totals(
         agents, since=body["previous_start"], until=body["period_start"]
     )
+    check(since=str(start - 7 * DAY + 7 * MINUTE + 1), until=str(start - 3 * DAY))
     send(agents[0], 0.2)
     send(agents[2], 7)
     check(scope="week")

@@ -30,7 +30,7 @@ class Export(BaseModel):
 def download(warehouse: Warehouse, agents: Sequence[Agent], asked: Export) -> Response:
     """The file is whole before its first byte is sent, so a failure is never a shorter file."""
     window = calendar_window(parse_query(asked.model_dump(include={"since", "until", "tz"})), "all", now_ms())
-    file = tempfile.SpooledTemporaryFile(_IN_MEMORY_BYTES, dir=warehouse.settings.home)  # noqa: SIM115
+    file = tempfile.SpooledTemporaryFile(_IN_MEMORY_BYTES, dir=str(warehouse.settings.home))  # noqa: SIM115
     try:
         export.export(warehouse, agents, asked.table, asked.format, window.start_ms, window.end_ms, file)
     except BaseException as error:

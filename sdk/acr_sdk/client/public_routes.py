@@ -34,11 +34,11 @@ class PublicRoutes(ABC):
         """The fleet's totals, for the holder of `ACR_OPERATOR_KEY`."""
         return self._operate(operator_key, "GET", "fleet", quiet_hours=quiet_hours)
 
-    def get_fleet_report(self, operator_key: str, **query: str | int) -> Json:
+    def get_fleet_report(self, /, operator_key: str, **query: str | int) -> Json:
         """The fleet's time, failures and cost, `by` team, project, host, model or target."""
         return self._operate(operator_key, "GET", "report", **query)
 
-    def get_fleet_advice(self, operator_key: str, **query: str) -> Json:
+    def get_fleet_advice(self, /, operator_key: str, **query: str) -> Json:
         """What would help the fleet most, and its MCP servers and skills."""
         return self._operate(operator_key, "GET", "advice", **query)
 

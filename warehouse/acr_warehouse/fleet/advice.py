@@ -6,6 +6,7 @@ import polars as pl
 
 from acr_sdk import allow
 from acr_sdk.answers.fleet import FleetAdvice, FleetComponent, FleetSnippet, FleetSuggestion
+from acr_sdk.answers.trouble import Snippet
 from acr_sdk.contracts.formatting import counted, duration, percent
 from acr_warehouse.fleet import sums
 from acr_warehouse.fleet.components import fleet_components
@@ -94,7 +95,7 @@ def _approval(row: Row, proposal: allow.Proposal | None, period: str) -> FleetSu
     }
 
 
-def _for_everybody(snippet: allow.Snippet) -> FleetSnippet:
+def _for_everybody(snippet: Snippet) -> FleetSnippet:
     host, file = snippet["host"], snippet["file"]
     is_managed = file.startswith("~") and host in _MANAGED
     place = "on every machine" if file.startswith("~") else "in each project"

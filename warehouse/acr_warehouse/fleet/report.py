@@ -42,10 +42,10 @@ def _report(scope: Scope, by: str, listed: int) -> FleetReport:
     costs = sums.costs(reader, Prices(scope.warehouse.settings.home), *(() if by == "target" else columns))
     costs = costs.with_columns(is_unpriced=pl.col("cost_usd").is_null())
     kept = dict.fromkeys(("agent_id", "day", "is_present", "cost_usd", "is_unpriced", *columns))
-    rows = pl.concat([calls, costs.select(name for name in kept if name in costs.columns)], how="diagonal")
+    both = pl.concat([calls, costs.select(name for name in kept if name in costs.columns)], how="diagonal")
     teams = {agent.agent_id: agent.team for agent in scope.agents}
     value = pl.col(*columns) if columns else pl.col("agent_id").replace_strict(teams, return_dtype=pl.String)
-    rows = rows.lazy().with_columns(value=value if teams else pl.lit(None, pl.String))
+    rows = both.lazy().with_columns(value=value if teams else pl.lit(None, pl.String))
     of_groups = rows.filter(pl.col("value").is_not_null()) if by == "target" else rows
     totals, groups, days = pl.collect_all(
         [

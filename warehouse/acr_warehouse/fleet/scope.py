@@ -53,7 +53,7 @@ class Scope:
             "state": "real" if has_calls else "insufficient",
             "scope": window.scope,
             "period_start": iso(window.start_ms),
-            "period_end": iso(window.end_ms or window.now_ms),
+            "period_end": str(iso(window.end_ms or window.now_ms)),
             "timezone": window.zone.key,
             "filters": dict(self.filters),
             "missing_note": missing_for_anyone(self.warehouse),

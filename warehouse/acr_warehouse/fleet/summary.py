@@ -21,7 +21,7 @@ _DAYS, _TARGETS_LISTED = 7, 50
 
 def fleet_summary(warehouse: Warehouse, now: int, quiet_hours: int = QUIET_HOURS) -> dict[str, Any]:
     first_day = utc_day(now) - (_DAYS - 1) * ONE_DAY
-    scope = scope_of(warehouse, {"since": str(first_day)}, now)
+    scope = scope_of(warehouse, {"since": str(first_day), "until": str(utc_day(now))}, now)
     rows = recovering(warehouse, lambda: scope.reader().read(sums.DURATIONS, "host", "target_system_id"))
     rows = rows.with_columns(pl.col("day").cast(pl.String))
     listed = warehouse.live_files(DAILY_SUMMARIES, LANDING, STAGED)

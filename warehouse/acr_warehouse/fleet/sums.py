@@ -1,5 +1,6 @@
 """What the fleet's answers add up, of stored facts and of single rows alike."""
 
+from dataclasses import replace
 from typing import cast
 
 import polars as pl
@@ -14,10 +15,16 @@ _CALLS, _STATUS = pl.col("call_count"), pl.col("status")
 _IS_FAILURE = _STATUS.is_in(FAILURES)
 _COUNTS = {
     "calls": _CALLS.sum(),
-    "failures": (_CALLS * _IS_FAILURE).sum(),
-    "completed": (_CALLS * _STATUS.is_in(COMPLETED)).sum(),
-    "gaps": pl.col("gap_count").sum(),
+    "failures": pl.sum("failure_count"),
+    "completed": pl.sum("completed_count"),
+    "gaps": pl.sum("gap_count"),
 }
+
+
+def _by_outcome(facts: pl.LazyFrame) -> pl.LazyFrame:
+    return facts.with_columns(
+        failure_count=_CALLS * _IS_FAILURE, completed_count=_CALLS * _STATUS.is_in(COMPLETED)
+    )
 
 
 def _calls(rows: pl.LazyFrame) -> pl.LazyFrame:
@@ -35,10 +42,10 @@ def _calls(rows: pl.LazyFrame) -> pl.LazyFrame:
 def _of_calls(*sums: str, **others: pl.Expr) -> Sums:
     measures = {**_COUNTS, **{name: known_sum(name) for name in sums}, **others}
     columns = {name for measure in measures.values() for name in measure.meta.root_names()}
-    return Sums(SUMMARIES, tuple(columns), measures, _calls)
+    return Sums(SUMMARIES, ("status", *columns), _calls, measures, _by_outcome)
 
 
-TIMES = _of_calls("wall_ms", "human_ms")
+TIMES = replace(_of_calls("wall_ms", "human_ms"), quarters=FACTS["daily_quarters"])
 DURATIONS = _of_calls("measured_ms", "gap_ms")
 TROUBLES = _of_calls(
     *("prompts", "prompt_ms", "probable_approval_ms"),
@@ -50,21 +57,11 @@ TROUBLES = _of_calls(
 def _turns(rows: pl.LazyFrame) -> pl.LazyFrame:
     """As `daily_usage.sql` counts one."""
     is_billed = pl.any_horizontal(pl.col("tokens_used", "cache_read_tokens", "reported_cost_usd") > 0)
-    keyed = with_price_key(cast(pl.DataFrame, rows.filter("is_turn", is_billed)))
-    return cast(pl.LazyFrame, keyed).with_columns(
-        is_itemised=pl.coalesce("input_tokens", "output_tokens").is_not_null(),
-        has_own_cost=(pl.col("reported_cost_usd") > 0).fill_null(False),
-    )
+    return cast(pl.LazyFrame, with_price_key(cast(pl.DataFrame, rows.filter("is_turn", is_billed))))
 
 
-_PRICED_ALIKE = (*PRICE_KEY, "is_itemised", "has_own_cost")
-_USAGE = Sums(
-    FACTS["daily_usage"],
-    (*_PRICED_ALIKE, *PRICED_SUMS),
-    {name: known_sum(name) for name in PRICED_SUMS},
-    _turns,
-    _PRICED_ALIKE,
-)
+_TOKENS = FACTS["daily_usage"]
+_USAGE = Sums(_TOKENS, (*PRICE_KEY, *PRICED_SUMS), _turns, {}, quarters=_TOKENS)
 
 
 def costs(reader: FleetReader, prices: Prices, *by: str) -> pl.DataFrame:

@@ -8,5 +8,6 @@ select
     count(gap_ms)::bigint as gap_count, -- Calls timed only by the gap between two timestamps.
     sum(tool_ms)::double as tool_ms, -- Sum of tool time.
     sum(wall_ms)::double as wall_ms, -- Their share of the time in which tools ran.
+    sum(human_ms)::double as human_ms, -- Their share of the time waiting on the user.
 from calls
 group by all
