@@ -76,7 +76,7 @@ def test_this_week_is_set_against_the_last(agent, visitor):
 
 def test_top_advice_has_each_kind_and_sets_commands_as_code(agent, visitor):
     start = now() - 3 * HOUR
-    for place, program in enumerate(("git status", "git diff", "git log", "git show")):
+    for place, program in enumerate(("git status", "ls", "pwd", "make")):
         waited = {
             "operation": program,
             "duration_ms": 100,
@@ -94,9 +94,9 @@ def test_top_advice_has_each_kind_and_sets_commands_as_code(agent, visitor):
     assert titles == [
         "<code>git status</code> waits for your approval",
         "mcp:github search keeps failing and being retried",
-        "<code>git diff</code> waits for your approval",
+        "<code>ls</code> waits for your approval",
     ]
-    assert "<code>git show</code> waits" in visitor.page("advice")
+    assert "<code>make</code> waits" in visitor.page("advice")
 
 
 def test_a_blank_column_is_left_to_the_csv(agent, visitor):

@@ -57,13 +57,14 @@ def test_every_lens_has_a_presenter_that_names_its_answer():
 
 def test_a_list_is_sorted_whole_and_then_cut(env):
     def targets(*options):
-        return re.findall(r"^  mcp:t(\d+) ", acr("report", *options, env=env).stdout, re.MULTILINE)
+        sinks = acr("report", *options, env=env).stdout.partition("Top sinks")[2]
+        return re.findall(r"^  mcp:t(\d+) ", sinks, re.MULTILINE)
 
     # 4 × 81 s is the most time, and 12 × 1 s the least: by time, the busiest would not be listed at all.
     assert targets("--limit", 2) == ["4", "5"]
     assert targets("--limit", 2, "--sort", "calls") == ["12", "11"]
     assert targets("--limit", 2, "--sort", "median:asc") == ["12", "11"]
-    assert "Valid: part, time" in acr("report", "--sort", "speed", env=env, code=1).stderr
+    assert "Valid: cause, time" in acr("report", "--sort", "speed", env=env, code=1).stderr
 
 
 def test_a_split_is_one_table_whose_rows_add_up(env):
