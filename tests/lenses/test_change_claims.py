@@ -42,7 +42,9 @@ def share_changed(me, tail, *, sessions, session_spread=0, operations=1, slowdow
     bodies = me.lenses(["trend", "advice"], scope="week", limit=10_000)
     trend = bodies["trend"]
     slower = {item["target"] for item in bodies["advice"]["advice"] if item["kind"] == "slower"}
-    assert slower == {change["target"] for change in trend["changes"] if change["verdict"] == "slower"}
+    # Advice names only those of the trend's slowdowns that cost a minute.
+    assert slower <= {change["target"] for change in trend["changes"] if change["verdict"] == "slower"}
+    assert slower or slowdown < 10
     assert trend["summary"]["compared_count"] > TARGETS / 4
     print(f"called changed: {trend['summary']['changed_count']} of {TARGETS}")
     return trend["summary"]["changed_count"] / TARGETS
