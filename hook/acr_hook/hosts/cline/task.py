@@ -58,7 +58,7 @@ class Request(Struct, gc=False):
     uses: list[Use] = field(default_factory=list)
 
 
-_PANEL, _CONVERSATION = msgspec.json.Decoder(list[Shown]), msgspec.json.Decoder(list[Message])
+_PANEL, _CONVERSATION = msgspec.json.Decoder(list[Shown], strict=False), msgspec.json.Decoder(list[Message])
 
 
 def read_task(reading: Reading, host: Host, *, is_fork: bool) -> None:

@@ -43,7 +43,7 @@ class VSCode(Host):
         return found
 
     def recognises(self, keys: Mapping[str, "Raw"]) -> bool:
-        if "v" in keys and bytes(keys.get("kind", b"")) == b"0":
+        if "kind" in keys and "v" in keys and "k" not in keys:
             return b'"requests"' in bytes(keys["v"])
         return "requests" in keys and ("responderUsername" in keys or "creationDate" in keys)
 

@@ -6,6 +6,7 @@ import msgspec
 from msgspec import Raw, Struct, field
 
 from acr_hook.hosts.reading import Reading, decode_leniently, whole_file
+from acr_hook.hosts.toolbox import whole
 
 _START, _SET, _PUSH = 0, 1, 2
 
@@ -64,7 +65,7 @@ class Change(Struct, gc=False):
     i: int | None = None
 
 
-_CHAT, _CHANGE = msgspec.json.Decoder(Chat), msgspec.json.Decoder(Change)
+_CHAT, _CHANGE = msgspec.json.Decoder(Chat), msgspec.json.Decoder(Change, strict=False)
 _REQUEST, _REQUESTS = msgspec.json.Decoder(Request), msgspec.json.Decoder(list[Request] | None)
 _FIELDS: dict[object, tuple[str, "msgspec.json.Decoder[Any]"]] = {
     "response": ("response", msgspec.json.Decoder(list[Part | str] | None)),
@@ -74,10 +75,10 @@ _FIELDS: dict[object, tuple[str, "msgspec.json.Decoder[Any]"]] = {
 
 
 def load_chat(reading: Reading) -> Chat:
-    if ".jsonl" not in reading.path.suffixes:
-        whole = whole_file(reading.path, _CHAT)
-        reading.skipped_lines += whole is None
-        return whole or Chat()
+    if ".jsonl" not in reading.path.name.lower():
+        found = whole_file(reading.path, _CHAT)
+        reading.skipped_lines += found is None
+        return found or Chat()
     chat, undone = Chat(), list[Request]()
     for change in reading.records(_CHANGE):
         try:
@@ -95,7 +96,7 @@ def load_chat(reading: Reading) -> Chat:
 def _apply(change: Change, requests: list[Request]) -> list[Request]:
     """Returns those that it takes out."""
     gone = []
-    match change.k:
+    match [key if whole(key) is None else whole(key) for key in change.k]:
         case [_]:
             cut = 0 if change.kind != _PUSH else len(requests) if change.i is None else change.i
             gone, requests[cut:] = requests[cut:], _value(change, _REQUESTS) or []

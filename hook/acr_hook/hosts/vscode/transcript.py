@@ -141,7 +141,7 @@ def _fill(call: Call, part: Part, is_shell: bool) -> str:
     elif answer is not None and part.is_complete is not False and not is_shell:
         call.status = "success"
     # The terminal stamps a command when it ends, and has 0 for one that it did not time.
-    end, duration = count(state.get("timestamp")), milliseconds(state.get("duration"))
+    end, duration = count(state.get("timestamp")), milliseconds(whole(state.get("duration")))
     if end and duration and not call.is_background:
         is_waited_for = call.is_prompted and not call.is_time_approximate
         call.start = min(call.start, end - duration) if is_waited_for else end - duration
