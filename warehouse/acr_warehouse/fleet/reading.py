@@ -22,10 +22,10 @@ from acr_warehouse.network.copies import copied_calls
 from acr_warehouse.receipts.columns import STARTED, STARTED_DAY, STORED_SCHEMA
 from acr_warehouse.receipts.cost import PRICED_SUMS
 from acr_warehouse.receipts.current import (
-    _reach,
     by_shard,
     days_of,
     is_classified,
+    last_end_ms,
     read_rows,
     started_between,
 )
@@ -190,7 +190,9 @@ class FleetReader:
 
     def _reaches_the_end(self, receipts: LakeFile) -> bool:
         return (
-            self._loose_end is not None and receipts.day == self._last and _reach(receipts) >= self._loose_end
+            self._loose_end is not None
+            and receipts.day == self._last
+            and last_end_ms(receipts) >= self._loose_end
         )
 
     def _is_within(self, day: date) -> bool:

@@ -235,7 +235,7 @@ class Reader:
             file
             for file in unread
             if any(
-                day_start_ms(file.day) <= end + NEAR_MS and start - NEAR_MS <= _reach(file)
+                day_start_ms(file.day) <= end + NEAR_MS and start - NEAR_MS <= last_end_ms(file)
                 for _, start, end in spans
             )
         ]
@@ -314,7 +314,7 @@ def _days_in(rows: pl.DataFrame) -> set[date]:
     return set(rows.select(STARTED_DAY.unique()).to_series())
 
 
-def _reach(file: LakeFile) -> int:
+def last_end_ms(file: LakeFile) -> int:
     """When a day's last row ended. Where that was not noted, the end of the next day."""
     _, slash, noted = (file.built_from or "").partition("/")
     return int(noted) if slash else day_start_ms(file.day) + 2 * DAY_MS
