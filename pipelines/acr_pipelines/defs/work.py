@@ -54,7 +54,8 @@ def do_work(
             outcome.add(run_step(warehouse, step, days=stale, **share))
             # The same goes for a table that was current beside one that was not.
             if outcome.rows_written and (current := set(tables) - outcome.rows_written.keys()):
-                outcome.add(run_step(warehouse, step, days=stale, again=True, **share | {"tables": current}))
+                rest: dict[str, Any] = {**share, "tables": current}
+                outcome.add(run_step(warehouse, step, days=stale, again=True, **rest))
         if days - stale or not step.is_daily:
             outcome.add(run_step(warehouse, step, days=days - stale, again=step.is_daily, **share))
     except Exception as error:
