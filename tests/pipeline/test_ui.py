@@ -103,7 +103,7 @@ def dagster(home):
                 url = re.search(r"http://127\.0\.0\.1:\d+", ui.stdout.readline())[0]
                 dagster = Dagster(url=url, server=server, agent=agent)
                 wait_until(
-                    lambda: time.sleep(0.5) or (dagster.ask("{assetNodes {id}}") or {}).get("assetNodes")
+                    lambda: time.sleep(0.5) or (dagster.ask("{assetNodes {id}}") or {}).get("assetNodes"), 300
                 )
                 yield dagster
             finally:
