@@ -48,7 +48,7 @@ class Case:
     target_p99_ms: int | None = None
 
 
-CASES = (Case("batches", 1000, 4, 50_000), Case("single", 1, 64, 1500, 150))
+CASES = (Case("batches", 1000, 4, 80_000), Case("single", 1, 64, 2000, 150))
 
 
 def body_of(rng: random.Random, size: int) -> bytes:

@@ -1,6 +1,7 @@
 """Finds the command and reports its errors. Only the command asked for is imported."""
 
 import argparse
+import atexit
 import gc
 import importlib
 import io
@@ -63,6 +64,10 @@ def main(argv: Sequence[str] | None = None) -> int:
         from acr_hook.card.session_card import print_line
 
         return print_line(*argv[2:])
+    if sys.argv[1:] == argv and argv[:1] == ["report"]:
+        # It ends at once, and collecting what its imports made, also at exit, would be a tenth of its time.
+        gc.disable()
+        atexit.register(gc.freeze)
     names = command_names()
     parser = build_parser([argv[0]] if argv and argv[0] in names else names)
     arguments = parser.parse_args(argv)

@@ -2,7 +2,7 @@
 
 import asyncio
 import codecs
-import os
+import random
 import time
 import zlib
 from collections.abc import Callable
@@ -48,7 +48,7 @@ class Gate:
                 if all(name != b"cache-control" for name, _ in sent):
                     sent.append((b"cache-control", b"no-store"))
                 sent += [
-                    (b"x-request-id", os.urandom(8).hex().encode()),
+                    (b"x-request-id", b"%016x" % random.getrandbits(64)),
                     (b"x-content-type-options", b"nosniff"),
                 ]
             await send(message)

@@ -47,7 +47,7 @@ class LandingWriter:
         self._waiting_rows += sum(batch.count for batch in batches)
         if self._task is None or self._task.done():
             self._task = asyncio.create_task(self._drain())
-        await asyncio.shield(done)
+        await done
 
     async def close(self) -> None:
         if self._task:
@@ -63,10 +63,10 @@ class LandingWriter:
             try:
                 await asyncio.get_running_loop().run_in_executor(self._writing, self._land, batches)
             except Exception as error:
-                for _, done in group:
+                for done in _awaited(group):
                     done.set_exception(error)
             else:
-                for _, done in group:
+                for done in _awaited(group):
                     done.set_result(None)
 
     async def _gather(self) -> None:
@@ -93,3 +93,8 @@ class LandingWriter:
             landing.merge_small_files(self._warehouse)
         except Exception:
             logger.exception("Merging landing files failed; they stay as they are.")
+
+
+def _awaited(group: list[tuple[list[Rows], asyncio.Future[None]]]) -> list[asyncio.Future[None]]:
+    """A request that was cancelled has its rows stored all the same."""
+    return [done for _, done in group if not done.cancelled()]

@@ -176,6 +176,8 @@ class Conversation:
 def host_of_client(client_name: str) -> str | None:
     """The host for the name that an MCP client gives itself, such as codex-mcp-client or cursor-vscode."""
     name = re.sub(r"[^a-z0-9.]+", "-", client_name[:64].lower()).strip("-")
+    # These two do not begin with their host's name.
+    name = re.sub(r"^visual-studio-code", "vscode", re.sub(r"^qwen-cli", "qwen-code", name))
     return next((host for host in host_names() if f"{name}-".startswith(f"{host}-")), name or None)
 
 

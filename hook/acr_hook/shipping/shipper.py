@@ -2,8 +2,8 @@
 
 import sqlite3
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from acr_hook.ledger import database, spool
 from acr_hook.ledger.database import write_note
@@ -15,8 +15,7 @@ from acr_sdk.delivery.sending import HeldError, unless_held
 from acr_sdk.errors import ACRError
 
 
-@dataclass(frozen=True)
-class FlushResult:
+class FlushResult(NamedTuple):
     """Receipts that the server acknowledged, and items that it or the spool's reader refused."""
 
     shipped: int = 0

@@ -1,4 +1,7 @@
-"""What an answer is made of: a headline, facts, tables, charts, notes and actions."""
+"""What an answer is made of: a headline, facts, tables, charts, notes and actions.
+
+Each method that a dataclass gets is compiled at every report's start, so these have only `__init__`.
+"""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
@@ -15,7 +18,7 @@ class Link(NamedTuple):
     href: Ref | str
 
 
-@dataclass(frozen=True)
+@dataclass(repr=False, eq=False)
 class Figure:
     label: str
     value: object
@@ -51,7 +54,7 @@ class Figure:
         return self.column.text(self.row, zone)
 
 
-@dataclass(frozen=True)
+@dataclass(repr=False, eq=False)
 class Headline:
     """The few figures that answer the question."""
 
@@ -65,7 +68,7 @@ class Headline:
         return [*self.figures, *self.in_split]
 
 
-@dataclass(frozen=True)
+@dataclass(repr=False, eq=False)
 class Facts:
     title: str
     figures: Sequence[Figure]
@@ -74,7 +77,7 @@ class Facts:
     kind: ClassVar[str] = "facts"
 
 
-@dataclass(frozen=True)
+@dataclass(repr=False, eq=False)
 class Note:
     """An answer's state when it is not `real`, or something to know about it."""
 
@@ -87,7 +90,7 @@ class Note:
     kind: ClassVar[str] = "note"
 
 
-@dataclass(frozen=True)
+@dataclass(repr=False, eq=False)
 class Chart:
     """A table that can be drawn. A `split` is one bar, whose rows have a `share` and a `colour`."""
 
@@ -103,10 +106,10 @@ class Chart:
     kind: ClassVar[str] = "chart"
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "points", self.points or self.table.rows)
+        self.points = self.points or self.table.rows
 
 
-@dataclass(frozen=True)
+@dataclass(repr=False, eq=False)
 class Actions:
     """Things to act on: a table whose rows are too wordy for columns.
 
@@ -131,7 +134,7 @@ class Actions:
         return title, paragraphs, " · ".join(rest)
 
 
-@dataclass(frozen=True)
+@dataclass(repr=False, eq=False)
 class Code:
     """Text for the user to paste, which no renderer wraps, indents or cuts."""
 

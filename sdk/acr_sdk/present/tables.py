@@ -31,7 +31,7 @@ class Ref(NamedTuple):
     anchor: str = ""
 
 
-@dataclass(frozen=True)
+@dataclass(repr=False, eq=False)
 class Column:
     title: str
     # The row's field, and the column's name in a CSV.
@@ -92,7 +92,7 @@ class Column:
         return _joined(value)
 
 
-@dataclass(frozen=True)
+@dataclass(repr=False, eq=False)
 class Table:
     # Unique in its answer: the name of its CSV, and of its list in an answer to an agent.
     name: str

@@ -17,8 +17,6 @@ from acr_warehouse.catalog.targets import forget_targets, targets_of
 Pair = tuple[str, str]
 _UNUSED_FOR = timedelta(days=30)
 _MOST_REMEMBERED = 500_000
-# Up to here, Python finds the distinct ones sooner than Polars starts a query.
-_FEW_ROWS = 500
 
 
 class TargetCap:
@@ -38,12 +36,12 @@ class TargetCap:
         admitted: list[Pair] = []
         if "target_system_id" in rows.columns:
             self._turn_day(today)
-            pairs = rows[["agent_id", "target_system_id"]]
-            distinct = pairs.unique(maintain_order=True) if pairs.height > _FEW_ROWS else pairs
-            if new := [p for p in dict.fromkeys(distinct.rows()) if p[1] and p not in self._noted]:
+            # Python finds the distinct ones sooner than Polars has woken its threads.
+            pairs = list(zip(rows["agent_id"].to_list(), rows["target_system_id"].to_list(), strict=True))
+            if new := [p for p in dict.fromkeys(pairs) if p[1] and p not in self._noted]:
                 admitted, renamed = self._admit(new, today)
                 if renamed:
-                    capped = [renamed.get(pair, pair[1]) for pair in pairs.rows()]
+                    capped = [renamed.get(pair, pair[1]) for pair in pairs]
                     rows = rows.with_columns(target_system_id=pl.Series(capped, dtype=pl.String))
         yield rows, admitted
         self._noted.update(admitted)

@@ -47,5 +47,10 @@ def encode_quickly(frame: pl.DataFrame) -> bytes:
     """For files that the next run replaces. Readers fill in the empty columns left out here."""
     output = io.BytesIO()
     filled = frame[[column.name for column in frame if column.null_count() < frame.height]]
-    filled.write_parquet(output, compression="lz4", row_group_size=_QUICK_ROW_GROUP)
+    if frame.height > _QUICK_ROW_GROUP:
+        filled.write_parquet(output, compression="lz4", row_group_size=_QUICK_ROW_GROUP)
+    else:
+        # One row group gains nothing from threads, and little from dictionaries.
+        options = {"use_dictionary": False, "write_statistics": False, "store_schema": False}
+        pq.write_table(filled.to_arrow(), output, compression="lz4", **options)
     return output.getvalue()
