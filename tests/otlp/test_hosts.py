@@ -338,3 +338,16 @@ def test_doctor_names_a_sender_whose_data_yields_nothing(server):
     old, quiet, fine = checkup._telemetry(Connection())
     assert [finding.ok for finding in (old, quiet, fine)] == [False, False, True]
     assert "2.1.119" in old.detail and quiet.detail.startswith("silent exports, but")
+
+
+def test_a_codex_script_that_stands_for_its_commands_takes_their_events(server, agent):
+    script = {"request_timestamp_ms": T0, "response_timestamp_ms": T0 + 3000, "status": "success"}
+    read = {"source": "transcript", "host": "codex", "session_id": "s1", "interaction": script}
+    agent.request("POST", "/api/v1/receipts", json=read | {"target": {"system_id": "platform:exec"}})
+    ends = {FIRST: 1000, SECOND: 2000, THIRD: 9000}
+    export(agent, logs(*(codex_result(one, at, 900, exited(0, 0.8)) for one, at in ends.items())))
+
+    assert stored(server, agent, "target_system_id", "source", "duration_ms") == [
+        ("platform:exec", "transcript", 800),
+        ("platform:bash", "otlp", 800),
+    ]

@@ -23,9 +23,10 @@ class _Turn(NamedTuple):
     session: str | None
     kind: str | None
     model: str | None
-    # Its input, and that with its output. 0 if it is not known.
-    size: int
-    total: int
+    # Its input that was not read from the cache, that with its output, and what was read. 0 if unknown.
+    fresh: int
+    used: int
+    cached: int
 
 
 def same_requests(sightings: pl.DataFrame) -> dict[int, int]:
@@ -41,10 +42,11 @@ def same_requests(sightings: pl.DataFrame) -> dict[int, int]:
             *("receipt_id", "_call", is_telemetry, "session_id"),
             pl.col("turn_kind").replace("rate_limit", "api_error"),
             "model",
-            size=pl.when(pl.col("input_tokens").is_not_null())
-            .then(pl.sum_horizontal("input_tokens", "cache_write_tokens", "cache_read_tokens"))
+            fresh=pl.when(pl.col("input_tokens").is_not_null())
+            .then(pl.sum_horizontal("input_tokens", "cache_write_tokens"))
             .otherwise(0),
-            total=pl.sum_horizontal("tokens_used", "cache_read_tokens"),
+            used=pl.col("tokens_used").fill_null(0),
+            cached=pl.col("cache_read_tokens").fill_null(0),
         )
         .drop_nulls("end")
         .sort("end", "receipt_id")
@@ -72,13 +74,13 @@ def _pairs(turns: Iterator[_Turn]) -> Iterator[tuple[tuple[int, int], _Turn, _Tu
 def _doubt(one: _Turn, other: _Turn, gap: int) -> int | None:
     """The lower the surer. None if they are two requests."""
     is_one_session = one.session == other.session
-    if one.total and one.total == other.total:
+    if one.used and (one.used, one.cached) == (other.used, other.cached):
         # A subagent or a resumed session can bear another id in each, and a user's own span none.
         return 1 if is_one_session else 2 if gap <= 10 * _SAME_MOMENT_MS else None
     if not is_one_session:
         return None
     # A transcript may have been written before the output was counted.
-    if one.size and one.size == other.size:
+    if one.fresh and (one.fresh, one.cached) == (other.fresh, other.cached):
         return 3
     # It may also lack the counts, or divide a request among its models.
     is_one_model = None in (one.model, other.model) or _family(one.model) == _family(other.model)
