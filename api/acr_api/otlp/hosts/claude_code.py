@@ -42,7 +42,9 @@ def read_event(event: str, attributes: Attributes, at_ms: int, agent_id: str) ->
 def read_span(span: Span, attributes: Attributes, agent_id: str) -> Call | Request | None:
     start, end = span_times(span)
     if span.name in (_BLOCKED, _EXECUTION):
-        said = {key: attributes[key][:50] for key in ("decision", "source", "success") if key in attributes}
+        said = {
+            key: text[:50] for key, text in attributes.items() if key in ("decision", "source", "success")
+        }
         if span.name == _EXECUTION:
             said["duration_ms"] = attributes.get("duration_ms", f"{end - start:.3f}")[:50]
         _children.add((agent_id, span.trace_id, span.parent_span_id, span.name), said)
