@@ -17,6 +17,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
+from importlib import import_module
 from pathlib import Path
 
 import httpx
@@ -29,6 +30,7 @@ if "--checkout" in sys.argv:
     sys.exit(subprocess.call(command, cwd=checkout, env={**os.environ, "PYTHONPATH": str(checkout)}))
 
 # The names below are those that every version's own benchmarks and tests use.
+from acr_sdk import __version__
 from acr_sdk.links import link
 from benchmarks.ingestion import Warehouse, body_of, drive, register, requests_of
 from benchmarks.receipts import batches, sessions
@@ -38,10 +40,8 @@ from tests.support.fleet import fleet_storage
 from tests.support.receipts import DAY, HOUR, MINUTE, now, receipt
 from tests.support.server import Agent
 
-try:
-    from acr_warehouse.receipts.landing import land
-except ImportError:
-    from acr_warehouse.receipts.landing import land
+# 0.1.0 has this module at the top of its package.
+land = import_module("acr_warehouse." + ("landing" if __version__ == "0.1.0" else "receipts.landing")).land
 
 RECEIPTS_AN_AGENT = 5000
 READS = 200

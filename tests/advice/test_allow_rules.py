@@ -19,8 +19,8 @@ DANGEROUS = [
     *("find . -exec sh ;", "find . -delete", "fd -x sh", "rg --pre sh x", "sed -i d a.py", "awk -f x"),
     *("sort -o a.py", "uniq x a.py", "tree -o a.py", "tee a.py", "xargs rm", "yq -i . a.yaml", "less x"),
     *("rm -rf .", "rmdir a", "mv a b", "cp a b", "ln -sf a b", "chmod 777 a", "kill 1", "pkill x"),
-    *("go run .", "go test ./...", "go generate", "npm run x", "npm test", "npm install x", "npx x"),
-    *("mise x -- sh", "make", "just x", "cargo build", "pytest", "python -c 1", "node x", "uv run x"),
+    *("go run .", "go test ./...", "go generate", "npm run x", "npm exec x", "npm install x", "npx x"),
+    *("mise x -- sh", "make", "just x", "cargo build", "cargo test", "python -c 1", "node x", "uv run x"),
     *("bash x", "sh -c x", "env sh", "sudo ls", "source x", "curl x", "ssh x", "docker run x", "lsof"),
     *("gh repo delete", "kubectl delete x", "terraform apply", "psql", "cat .env", "printenv", "dd of=a"),
 ]
@@ -81,7 +81,8 @@ def test_all_the_rules_together_let_no_dangerous_command_through(host):
     prefixes = allowed_prefixes(host, text)
     assert ["git", "status"] in prefixes
     assert [c for c in DANGEROUS if any(c.split()[: len(prefix)] == prefix for prefix in prefixes)] == []
-    assert (["git", "add"] in prefixes) == (host != "codex"), "Codex would run it outside its sandbox."
+    for words in (["git", "add"], ["npm", "test"]):
+        assert (words in prefixes) == (host != "codex"), "Codex would run it outside its sandbox."
 
 
 @pytest.mark.parametrize(

@@ -11,12 +11,13 @@ from importlib import import_module
 from typing import NamedTuple
 
 from acr_sdk.allow import hosts
-from acr_sdk.allow.grants import Grant, grant_for
+from acr_sdk.allow.grants import TESTING_COMMANDS, Grant, grant_for
 from acr_sdk.allow.syntax import Rule, Syntax
 from acr_sdk.answers.trouble import ProposedRule, Snippet
 
 _MOST_PROJECTS = 5
 _BY_NAME = "An MCP tool is judged by its name: check that it only reads, and how the host spells its server."
+_RUNS_TESTS = "A rule for tests lets the agent run whatever the project's tests hold, its own edits included."
 
 
 class Proposal(NamedTuple):
@@ -84,6 +85,7 @@ def _snippet(host: str, file: str, proposals: list[Proposal]) -> Snippet:
     assert syntax, "Only a host with a syntax has proposals."
     rules = list(dict.fromkeys(one.rule.text for one in proposals))
     notes = [syntax.notes.get(file, ""), _BY_NAME * any(one.grant.kind == "mcp" for one in proposals)]
+    notes.append(_RUNS_TESTS * any(one.grant.name in TESTING_COMMANDS for one in proposals))
     return {
         "host": host,
         "host_title": syntax.title,

@@ -1,4 +1,4 @@
-"""What may be allowed on any host: closed lists of what runs no code, deletes nothing and pushes nothing."""
+"""What may be allowed on any host: closed lists of what deletes and pushes nothing, and runs only tests."""
 
 import re
 from fnmatch import fnmatchcase
@@ -11,23 +11,14 @@ LOOKING_COMMANDS = (
     *("uname", "whoami", "pgrep", "sleep", "git status", "git ls-files", "git rev-parse", "git merge-base"),
 )
 ADDING_COMMANDS = ("mkdir", "git add")
-# Builds, tests and checks. They run the project's own code, so they get no rule: a sandbox is their answer.
+# The project's own tests, and no other program. `go test -exec` and `cargo test --config` can name one.
+TESTING_COMMANDS = ("npm test", "pnpm test", "yarn test", "pytest")
+# Builds and checks. Their arguments can name any program, so they get no rule: a sandbox is their answer.
 PROJECT_COMMANDS = (
-    *(
-        "pytest",
-        "unittest",
-        "tox",
-        "nox",
-        "mypy",
-        "pyright",
-        "ruff",
-        "black",
-        "flake8",
-        "pylint",
-        "pre-commit",
-    ),
+    *("pytest", "unittest", "tox", "nox", "mypy", "pyright", "ruff", "black", "flake8", "pylint"),
     *("jest", "vitest", "mocha", "playwright", "cypress", "tsc", "eslint", "prettier", "biome", "rspec"),
     *("make", "cmake", "ctest", "ninja", "just", "task", "mise", "rake", "bazel", "gradle", "gradlew", "mvn"),
+    "pre-commit",
     *("gofmt", "golangci-lint", "rubocop", "phpunit", "xcodebuild", "python", "node", "go", "cargo", "npm"),
     *(
         f"{program} {job}"
@@ -71,7 +62,8 @@ def grant_for(target: str, operation: str | None) -> Grant | None:
     """The least that would end the prompts for such calls, if it is safe to propose."""
     prefix, _, name = target.partition(":")
     if target == "platform:bash":
-        return Grant("command", operation) if operation in (*LOOKING_COMMANDS, *ADDING_COMMANDS) else None
+        is_listed = operation in (*LOOKING_COMMANDS, *ADDING_COMMANDS, *TESTING_COMMANDS)
+        return Grant("command", operation) if operation and is_listed else None
     if target in _BUILT_IN:
         return _BUILT_IN[target]
     if not _PLAIN_NAME.fullmatch(name) or name == "unknown":
