@@ -5,6 +5,7 @@ import re
 import pytest
 from jsonschema import Draft202012Validator
 
+from acr_warehouse.catalog.telemetry_senders import note_export
 from acr_warehouse.lenses.registry import LENSES
 from scripts import typescript_answers
 from tests.dashboard.support import send_a_session
@@ -15,7 +16,13 @@ from tests.support.skills import publish_skill
 OPERATOR_KEY = "an-operators-long-secret"
 OPERATOR = {"Authorization": f"Bearer {OPERATOR_KEY}"}
 # OTLP has its own specification, and the other two are not JSON.
-NOT_OURS = {"/v1/traces", "/v1/logs", "/metrics", "/api/v1/agent/{agent_id}/export"}
+NOT_OURS = {
+    "/v1/traces",
+    "/v1/logs",
+    "/metrics",
+    "/api/v1/agent/{agent_id}/export",
+    "/api/v1/operator/export",
+}
 
 
 class Checker:
@@ -133,6 +140,10 @@ def test_real_answers_hold_exactly_what_their_schemas_say(server, checker):
         me.request("DELETE", path)
     mark = me.post("marks", {"name": "allowed edits"})
     me.get("marks")
+    me.post("unknown-records", {"hosts": []})
+    with server.warehouse.catalog.write() as connection:
+        note_export(connection, me.id, "shop", True, None)
+    assert me.get("telemetry")["senders"]
     me.request("DELETE", f"marks/{mark['id']}")
     others[0].post("keys/rotate")
     me.request("DELETE", "")

@@ -24,6 +24,8 @@ _ANSWERS: dict[str, object] = {
     f"post {_OWN}/keys/rotate": account.Rotated,
     f"get {_OWN}/storage": account.Storage,
     f"post {_OWN}/storage/resent": account.Storage,
+    f"get {_OWN}/telemetry": account.Telemetry,
+    f"post {_OWN}/unknown-records": account.Success,
     f"get {_OWN}/compositions": account.Compositions,
     f"post {_OWN}/snapshots": account.SnapshotLink,
     f"get {_OWN}/snapshots": account.Snapshots,

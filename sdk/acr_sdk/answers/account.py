@@ -81,6 +81,19 @@ class Storage(TypedDict):
     missing: Missing | None
 
 
+class TelemetrySender(TypedDict):
+    service: str
+    exported_at_ms: int
+    # When it last gave a call or a turn.
+    yielded_at_ms: int | None
+    rejected_at_ms: int | None
+    cause: str | None
+
+
+class Telemetry(TypedDict):
+    senders: list[TelemetrySender]
+
+
 class CompositionUpdate(TypedDict):
     composition_hash: str
     snapshot_id: str

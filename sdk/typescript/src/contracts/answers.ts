@@ -2302,6 +2302,18 @@ export interface TargetTimings {
   network_interaction_count?: number | null;
 }
 
+export interface Telemetry {
+  senders: TelemetrySender[];
+}
+
+export interface TelemetrySender {
+  cause: string | null;
+  exported_at_ms: number;
+  rejected_at_ms: number | null;
+  service: string;
+  yielded_at_ms: number | null;
+}
+
 export interface TimeSplit {
   away_ms: number | null;
   host_overhead_ms: number | null;
