@@ -5,7 +5,6 @@ Example: python -m scripts.surface
 
 import argparse
 import inspect
-import re
 import tempfile
 import typing
 from collections.abc import Callable, Iterator
@@ -24,6 +23,8 @@ from acr_mcp.tools import TOOLS
 from acr_residue import main as residue_cli
 from acr_residue import mcp_server as residue_server
 from acr_sdk import results
+from acr_sdk import settings as client_settings
+from acr_warehouse import settings as server_settings
 from acr_warehouse.settings import Settings
 from acr_warehouse.storage.warehouse import Warehouse
 from scripts.release import typescript
@@ -134,12 +135,8 @@ def _signature(name: str, function: Callable[..., object]) -> Iterator[str]:
 
 
 def _settings() -> Iterator[str]:
-    """Those that the manual names and the code reads. A crawler's are read by their last words."""
-    manual = " ".join(page.read_text("utf-8") for page in (ROOT / "docs").glob("*.md"))
-    code = " ".join(file.read_text("utf-8") for file in ROOT.glob("*/acr_*/**/*.py"))
-    for name in set(re.findall(r"\bACR_[A-Z_]*[A-Z]\b", manual)):
-        if f'"{re.sub("^ACR_SKILLS_(NPM|GITHUB)_", "", name)}"' in code:
-            yield f"setting {name}"
+    declared = (*client_settings.env.declared(), *server_settings.env.declared())
+    return (f"setting {setting.variable}" for setting in declared)
 
 
 def _parameter(owner: str, name: str, is_optional: bool) -> Iterator[str]:

@@ -9,7 +9,7 @@ _SOURCE = ROOT / "sdk/typescript/src"
 # ACRClient and the classes that it extends.
 _CLIENT = ("client", "agent-routes", "public-routes")
 _METHOD = re.compile(r"^  (?:async |get )?(\w+)(?:<\w+>)?\((.*?)\)(?:: [^\n]+)? \{$", re.M | re.S)
-_INTERFACE = re.compile(r"^export interface (\w+).*?\{$(.*?)^\}", re.M | re.S)
+_INTERFACE = re.compile(r"^export interface (\w+)(?: extends (\w+))?.*?\{$(.*?)^\}", re.M | re.S)
 _BRACKETED = re.compile(r"\([^()]*\)|\{[^{}]*\}|<[^<>]*>")
 
 
@@ -20,12 +20,14 @@ def names() -> Iterator[str]:
             r"\w+", " ".join(re.findall(r"^export (?:type )?\{(.*?)\}", files["index"], re.M | re.S))
         ),
         *re.findall(r"^export function (\w+)", files["index"], re.M),
-        *re.findall(r"^export (?:type|interface) (\w+)", files["results"], re.M),
+        *re.findall(r"^export (?:type|interface) (\w+)", files["results"] + files["answers"], re.M),
     } - {"type"}
     yield from (f"typescript {name}" for name in exported)
-    for name, body in _INTERFACE.findall("\n".join(files.values())):
-        if name in exported:
-            yield from (f"typescript {name} {key}" for key in re.findall(r"^  (\w+)\??[:(]", body, re.M))
+    interfaces = {name: (base, body) for name, base, body in _INTERFACE.findall("\n".join(files.values()))}
+    for name in exported & interfaces.keys():
+        base, body = interfaces[name]
+        body += interfaces.get(base, ("", ""))[1]
+        yield from (f"typescript {name} {key}" for key in re.findall(r"^  (\w+)\??[:(]", body, re.M))
     for file in _CLIENT:
         for method, parameters in _METHOD.findall(files[file].partition(" class ")[2]):
             yield f"typescript ACRClient.{method}"
