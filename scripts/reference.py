@@ -8,6 +8,7 @@ import re
 import tomllib
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import cast
 
 from fastapi import FastAPI
 
@@ -28,8 +29,12 @@ from acr_warehouse.lenses.coverage import RULES
 from acr_warehouse.lenses.query import COMMON_PARAMETERS
 from acr_warehouse.lenses.registry import LENSES
 from acr_warehouse.lenses.views import VIEWS
+from acr_warehouse.queries.catalog_tables import CATALOG_TABLES
+from acr_warehouse.queries.tables import sources
 from acr_warehouse.receipts.fields import FIELDS
+from acr_warehouse.rollups.tables import FACTS
 from acr_warehouse.storage.step import DAILY, Table
+from acr_warehouse.storage.warehouse import Warehouse
 
 ROOT = Path(__file__).parents[1]
 DOCS = ROOT / "docs"
@@ -49,7 +54,7 @@ def _type(dtype: object) -> str:
 def data_dictionary() -> Iterator[str]:
     yield "# Data dictionary"
     yield (
-        "Every table is a Dagster asset, and those in the lake can be queried by name with `acr sql`. "
+        "These are the tables that the pipeline builds and that you can [query](query.md). "
         "Times are UTC. A null means that the thing was not seen, never zero."
     )
     yield "## Receipts"
@@ -57,7 +62,7 @@ def data_dictionary() -> Iterator[str]:
         "A field that is not listed here cannot be stored. *Sent as* is its place in the body of "
         "`POST /api/v1/receipts`; the server fills in the others. *Copies* says which value stays when "
         "several sources report one call. In `acr sql`, `receipts` has the calls, `turns` the model's "
-        "messages, and `calls` is `receipts` with each call's time split into `tool_ms` and `human_ms`."
+        "messages, and `calls` is `receipts` with each call's classified time and cost."
     )
     yield _table(
         ("Column", "Type", "Meaning", "Sent as", "Copies"),
@@ -92,6 +97,22 @@ def data_dictionary() -> Iterator[str]:
             yield "### " + ", ".join(f"`{table.name}`" for table in group)
             columns = ((f"`{c.name}`", _type(c.dtype), c.description) for c in group[0].columns)
             yield _table(("Column", "Type", "Meaning"), columns)
+    yield from _queried({table.name for _, table in tables if table.columns})
+
+
+def _queried(built: set[str]) -> Iterator[str]:
+    """What a query can name besides the tables that are built. No schema needs the warehouse."""
+    yield "## Read when queried"
+    rows, found = [], sources(cast(Warehouse, None))
+    archives = {table.archived_name: table.name for table in FACTS.values()}
+    for name in sorted(found.keys() - built):
+        if name in archives:
+            rows.append((f"`{name}`", "The archived days.", f"As `{archives[name]}`"))
+        else:
+            origin = "From the catalog." if name in CATALOG_TABLES else "From the receipts."
+            holds = VIEWS[name].description if name in VIEWS else origin
+            rows.append((f"`{name}`", holds, _code(found[name].schema)))
+    yield _table(("Table", "Rows", "Columns"), rows)
 
 
 def _commands(parser: argparse.ArgumentParser, name: str) -> Iterator[str]:
@@ -99,7 +120,7 @@ def _commands(parser: argparse.ArgumentParser, name: str) -> Iterator[str]:
     for action in parser._actions:
         if isinstance(action, argparse._SubParsersAction):
             below = action.choices
-        elif action.dest != "help" and action.help != argparse.SUPPRESS:
+        elif action.dest not in ("help", "version") and action.help != argparse.SUPPRESS:
             value = "|".join(map(str, action.choices or ())) or str(action.metavar or action.dest).upper()
             words = [*action.option_strings[-1:], *([] if action.nargs == 0 else [value])]
             options.append((f"`{' '.join(words)}`", (action.help or "") % vars(action)))
@@ -174,8 +195,8 @@ def sdk_reference() -> Iterator[str]:
     yield _table(("Method", "Takes", "Does"), rows)
 
 
-def _code(names: Iterable[str], joint: str = ", ") -> str:
-    return joint.join(f"`{name}`" for name in names)
+def _code(names: Iterable[str]) -> str:
+    return ", ".join(f"`{name}`" for name in names)
 
 
 def _lenses() -> str:

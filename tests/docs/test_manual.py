@@ -124,6 +124,8 @@ def test_the_analysts_examples_run(server, tmp_path):
         acr(*shlex.split(line)[1:], cwd=tmp_path).stdout for line in block.splitlines()
     )
     assert {"receipts", "daily_summaries", "lens_friction"} <= set(tables.split())
+    dictionary = PAGES[ROOT / "docs/data-dictionary.md"]
+    assert [name for name in tables.splitlines()[1:-1] if f"| `{name.strip()}` |" not in dictionary] == []
     assert sinks.splitlines()[1].split() == ["pytest", "2", "4.0"]
     assert re.fullmatch(r"day,calls\n[\d-]{10},3\n", days)
     assert len((tmp_path / export.splitlines()[0]).read_text().splitlines()) == 1 + 3

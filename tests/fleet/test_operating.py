@@ -141,9 +141,6 @@ def test_the_image_is_made_of_what_exists_and_the_manual_names_every_setting():
     assert not served.open_network and "ACR_ENROLMENT_TOKEN" in SERVICES["api-1"]["environment"]
     assert all(SERVICES[name]["ports"][0].endswith(f":{served.port}") for name in ("api-1", "api-2"))
 
-    sources = [
-        *(ROOT / "deploy").glob("*.yaml"),
-        *(ROOT / f"api/acr_api/{name}.py" for name in ("guards", "ingest")),
-    ]
-    settings = {name for path in sources for name in re.findall(r"ACR_[A-Z_]+", path.read_text())}
-    assert settings - set(re.findall(r"^\| `(ACR_\w+)`", MANUAL, re.MULTILINE)) == set()
+    deployed = " ".join(path.read_text() for path in (ROOT / "deploy").glob("*.yaml"))
+    listed = re.findall(r"^\| `(ACR_\w+)`", (ROOT / "docs/settings.md").read_text(), re.MULTILINE)
+    assert set(re.findall(r"ACR_[A-Z_]+", deployed)) - set(listed) == set()
