@@ -15,7 +15,7 @@ from tests.support.skills import publish_skill
 
 OPERATOR_KEY = "an-operators-long-secret"
 OPERATOR = {"Authorization": f"Bearer {OPERATOR_KEY}"}
-# OTLP has its own specification, and the other two are not JSON.
+# OTLP has its own specification, and the others are not JSON.
 NOT_OURS = {
     "/v1/traces",
     "/v1/logs",
