@@ -136,7 +136,10 @@ def _signature(name: str, function: Callable[..., object]) -> Iterator[str]:
 
 def _settings() -> Iterator[str]:
     declared = (*client_settings.env.declared(), *server_settings.env.declared())
-    return (f"setting {setting.variable}" for setting in declared)
+    yield from (f"setting {setting.variable}" for setting in declared)
+    # Residue imports no other package, and so declares none.
+    code = " ".join(file.read_text("utf-8") for file in ROOT.glob("residue/acr_residue/**/*.py"))
+    yield from (f"setting {name}" for name in re.findall(r'"(ACR_RESIDUE_\w+)"', code))
 
 
 def _parameter(owner: str, name: str, is_optional: bool) -> Iterator[str]:
