@@ -71,4 +71,5 @@ def window(body: Body) -> str:
         scope = f"session {body['session_id']}" if body["session_id"] else "the last hour"
     parts = [] if scope == "custom" else [SCOPE_WORDS.get(scope) or scope]
     parts += [f"{period(body, zone)} {zone.key}"]
-    return " · ".join([*parts, *(f"{name} {value}" for name, value in body["filters"].items())])
+    filters = (f"{name.removesuffix('_system_id')} {value}" for name, value in body["filters"].items())
+    return " · ".join([*parts, *filters])
