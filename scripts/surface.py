@@ -5,6 +5,7 @@ Example: python -m scripts.surface
 
 import argparse
 import inspect
+import re
 import tempfile
 import typing
 from collections.abc import Callable, Iterator
