@@ -1,4 +1,4 @@
-"""Remakes the README's picture: the dashboard's overview, on the generated data of `acr demo`.
+"""Remakes the README's picture: the first screen of the overview, on the generated data of `acr demo`.
 
 Example: python -m scripts.screenshot
 """
@@ -24,7 +24,7 @@ def photograph(link: str) -> bytes:
         page.locator(".chart canvas").wait_for()
         if page.problems:
             sys.exit(f"The overview has errors: {page.problems}")
-        picture = Image.open(io.BytesIO(page.screenshot(full_page=True))).convert("RGB")
+        picture = Image.open(io.BytesIO(page.screenshot())).convert("RGB")
     # The page has few colours, so a palette makes the file far smaller.
     output = io.BytesIO()
     picture.quantize(method=Image.Quantize.MAXCOVERAGE).save(output, "PNG", optimize=True)

@@ -29,8 +29,11 @@ _MOST_DAYS_FILLED = 92
 
 
 def to_target(row: Row) -> Ref | None:
+    """A target that was never called has no page."""
     target = row.get("target") or row.get("target_system_id")
-    return Ref("target", {"target": target, "operation": row.get("operation")}) if target else None
+    if not target or row.get("interaction_count") == 0:
+        return None
+    return Ref("target", {"target": target, "operation": row.get("operation")})
 
 
 def to_session(row: Row) -> Ref | None:

@@ -8,7 +8,7 @@ from acr_sdk.present.tables import Column, Row, Table, Tone
 TITLE = "Composition"
 _SOURCES: dict[str | None, str] = {"agent_reported": "by the agent", "mcp_observed": "as the hook found"}
 _COLUMNS = [
-    Column("Target", "target", link=lambda row: words.to_target(row) if row["interaction_count"] else None),
+    words.TARGET,
     Column("Kind", "kind", is_minor=True),
     Column("Declared as", "name", is_minor=True),
     Column("Use", "use", "badge", tone=lambda row: row["tone"]),

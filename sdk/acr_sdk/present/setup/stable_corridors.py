@@ -29,7 +29,7 @@ def present(body: CorridorsReport) -> list[Block]:
     )
     columns = [Column("Target", "target"), replace(words.OPERATION, link=words.to_target), *_FIGURES]
     operations = Table("operations", columns, body["stable_operations"], "No operation is that steady.")
-    columns = [words.TARGET, *_FIGURES, words.FAILED, Column("Anomalies", "anomaly_count", "number")]
+    columns = [words.TARGET, *_FIGURES, words.FAILED_LINKED, Column("Anomalies", "anomaly_count", "number")]
     return [
         Headline([words.count("Stable targets", stable, "match_count", among)]),
         replace(targets, title="Targets you can rely on", total=stable),
