@@ -34,6 +34,7 @@ def present(body: PreferenceReport) -> list[Block]:
         {
             **row,
             "target": row["target_system_id"],
+            "interaction_count": row["call_count"],
             "unused": None if row["is_conclusive"] else "too early to say",
         }
         for row in body["targets"]
