@@ -381,7 +381,7 @@ def test_the_network_is_worst_first_and_a_target_is_set_against_it(server, agent
     # The axis reaches down to the network's median, which lies mid-way in the step from 100 to 200 ms.
     assert chart["labels"] == ["<200ms", "<500ms", "<1s"]
     assert chart["marks"][0] == {"label": "network median", "at": pytest.approx(0, abs=0.02)}
-    verdict = r"Your set-up 3[67]\d% slower than the network on api:steady.example"
+    verdict = r"Your set-up Slow for you alone: you (69\d|70\d)ms, others 1[45]\dms"
     assert re.search(verdict, words(visitor.page("target", target="api:steady.example")))
 
 
