@@ -25,7 +25,7 @@ def test_the_demo_finds_what_it_planted_and_leaves_the_users_data_alone(server, 
     assert "mcp:team-wiki" not in shown.partition("Friction")[0]
     assert re.search(r"\n  data +2 .*\$\d+.*\n  web +3 .*\n  \(no team\) +1 ", shown)
     for advice in (
-        "Allow `git status` in Claude Code",
+        "1. Allow `npm test` in Claude Code",
         "Fix mcp:jira",
         "Remove mcp:notion",
         "Update skill:pdf: 2",

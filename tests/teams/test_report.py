@@ -148,7 +148,7 @@ def approved(operation, count, status="success", day=1):
 def test_advice_needs_two_agents_and_proposes_only_safe_rules(server):
     agents = [member(server, "a") for _ in range(4)]
     for agent in agents[:2]:
-        agent.send(*approved("git status", 4), *approved("npm test", 3), *approved("mkdir", 3))
+        agent.send(*approved("git status", 4), *approved("go test", 3), *approved("mkdir", 3))
         agent.send(*approved("mkdir", 3, "refused"))
         agent.send(
             *(
@@ -166,7 +166,7 @@ def test_advice_needs_two_agents_and_proposes_only_safe_rules(server):
     body = fleet_advice(server.warehouse, {}, now())
     assert [item["title"] for item in body["advice"]] == [
         "Allow `git status` in Claude Code: 2 agents, 4m 00s a week",
-        "`npm test` prompts in Claude Code: 2 agents, 3m 00s a week",
+        "`go test` prompts in Claude Code: 2 agents, 3m 00s a week",
         "Fix mcp:jira: 2 agents, 1m 00s a week",
         "Remove mcp:idle: 2 agents",
         "Remove skill:pdf: 2 agents",

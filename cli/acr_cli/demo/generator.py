@@ -49,6 +49,7 @@ _KINDS = (
     Kind("platform:fs-edit", None, 10, 14, 0.5, 0.03),
     Kind("platform:bash", "git status", 6, 60, 0.9, 0.02, "exit_128"),
     Kind("platform:bash", "pytest", 3, 4200, 0.9, 0.22, "exit_1", 2500),
+    Kind("platform:bash", "npm test", 3, 3000, 0.6, 0.1, "exit_1", 2500),
     Kind("platform:bash", "ruff", 2, 180, 0.5, 0.1, "exit_1"),
     Kind(OUTAGE_TARGET, "get_file_contents", 9, 320, 0.6, 0.015, "404", 9000),
     Kind(OUTAGE_TARGET, "search_code", 6, 950, 0.7, 0.02, "429"),
@@ -63,9 +64,9 @@ _KINDS = (
 # Only the first two agents have it, so it stays under the floor.
 _PRIVATE = Kind("mcp:team-wiki", "search", 4, 520, 0.6, 0.02, "503")
 _SUBAGENT = Kind(DELEGATION_TARGET, "Explore", 0, 0, 0, 0)
-# What a subagent calls, and what the user is sometimes asked to approve.
+# What a subagent calls, and how often the user is asked to approve a call.
 _LOOKUPS = ("platform:fs-read", "platform:fs-grep", "get_file_contents", "search_code")
-_APPROVED = ("platform:fs-edit", "create_pull_request", "git status", "pytest")
+_APPROVED = {"npm test": 0.9, "create_pull_request": 0.3, "git status": 0.15, "platform:fs-edit": 0.1}
 
 
 class Member(NamedTuple):
@@ -176,7 +177,9 @@ class _Sessions:
         duration = kind.median_ms * self.speeds[kind.target] * dice.lognormvariate(0, kind.sigma)
         if dice.random() < 0.02:
             duration *= min(2 * dice.paretovariate(1.5), 40)
-        is_asked = (kind.operation or kind.target) in _APPROVED and dice.random() < 0.3
+        # Codex runs most commands in its sandbox, unasked.
+        chance = _APPROVED.get(kind.operation or kind.target, 0) / (4 if place["host"] == "codex" else 1)
+        is_asked = dice.random() < chance
         approval = dice.lognormvariate(math.log(12 * _SECOND), 0.8) if is_asked else 0
         end = start + math.ceil(duration + approval)
         error_code = "503" if self._is_down(kind, start) else kind.error_code
