@@ -15,6 +15,7 @@ from typing import Any
 import msgspec
 
 import acr_sdk
+import acr_warehouse
 from acr_api.app import create_app
 from acr_api.context import ServerOptions
 from acr_cli import main as cli
@@ -108,6 +109,7 @@ def _fields(prefix: str, schema: Schema, definitions: dict[str, Schema]) -> Iter
 
 
 def _python_sdk() -> Iterator[str]:
+    yield from (f"python acr_warehouse.{name}" for name in acr_warehouse.__all__)
     for name in acr_sdk.__all__:
         value = getattr(acr_sdk, name)
         yield from _signature(f"python {name}", value.__init__ if inspect.isclass(value) else value)

@@ -23,6 +23,8 @@ OF_THE_HOOK = {
     ("POST", "/api/v1/agent/{agent_id}/introduction"),
     ("GET", "/api/v1/agent/{agent_id}/storage"),
     ("POST", "/api/v1/agent/{agent_id}/storage/resent"),
+    ("POST", "/api/v1/agent/{agent_id}/unknown-records"),
+    ("GET", "/api/v1/agent/{agent_id}/telemetry"),
 }
 
 
