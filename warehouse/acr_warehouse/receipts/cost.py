@@ -13,6 +13,13 @@ PRICED_SUMS = (
 )
 REQUEST_TOKENS = pl.sum_horizontal("input_tokens", "cache_write_tokens", "cache_read_tokens")
 _THREAD = ("agent_id", "session_id", "subagent_id")
+_ADDED = dict.fromkeys(
+    (
+        *(f"rate_{name}" for name in Rates._fields),
+        *(f"{kind}_usd" for kind in ("cost", "input", "output", "cache_read", "cache_write", "cache_saved")),
+    ),
+    pl.Float64,
+)
 
 
 def with_price_key(turns: pl.DataFrame) -> pl.DataFrame:
@@ -34,6 +41,8 @@ def with_rates(rows: pl.DataFrame, prices: Prices) -> pl.DataFrame:
 
 def priced(rows: pl.DataFrame, prices: Prices) -> pl.DataFrame:
     """Adds `cost_usd`, null if unpriced, and its parts, to turns or to the PRICED_SUMS of each PRICE_KEY."""
+    if rows.is_empty() and "tier" in rows.columns:  # The sums below cost as much to plan for no rows.
+        return rows.hstack(pl.DataFrame(schema=_ADDED))
 
     def count(name: str) -> pl.Expr:
         return pl.col(name).fill_null(0) if name in rows.columns else pl.lit(0)

@@ -6,7 +6,6 @@ from contextlib import suppress
 from typing import Any
 
 from acr_sdk.contracts.targets import normalize_target, system_type, target_for
-from acr_warehouse.catalog.alerts.episodes import network_episodes
 from acr_warehouse.catalog.registry.skills import published_skills
 from acr_warehouse.clock import HOUR_MS, iso, now_ms
 from acr_warehouse.errors import StorageError
@@ -115,8 +114,6 @@ def system_body(row: Row) -> Body:
 
 def escalations(tables: Published, since_ms: int) -> list[Body]:
     """The network's episodes, newest first, on targets that are above the floor."""
-    with tables.warehouse.catalog.read() as connection:
-        episodes = network_episodes(connection, since_ms)
     return [
         {
             "target": episode.target,
@@ -130,7 +127,7 @@ def escalations(tables: Published, since_ms: int) -> list[Body]:
             "last_seen_at": iso(episode.last_seen_at_ms),
             "detected_at": iso(episode.detected_at_ms),
         }
-        for episode in episodes
+        for episode in tables.episodes(since_ms)
         if any(
             tables.rows(table, episode.target)
             for table in (schemas.SYSTEM_HEALTH, schemas.POPULATION_BASELINES)

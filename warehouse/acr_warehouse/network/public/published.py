@@ -3,6 +3,7 @@
 from collections import defaultdict
 from weakref import WeakKeyDictionary
 
+from acr_warehouse.catalog.alerts.episodes import Episode, network_episodes
 from acr_warehouse.network import rules, schemas
 from acr_warehouse.network.public.rounding import rounded
 from acr_warehouse.storage.engine import Row
@@ -27,11 +28,19 @@ _INDEXES: WeakKeyDictionary[Warehouse, dict[str, tuple[str, dict[str | None, lis
 class Published:
     def __init__(self, warehouse: Warehouse) -> None:
         self.warehouse = warehouse
+        self._episodes: dict[int, list[Episode]] = {}
         self._files = {file.dataset: file for file in warehouse.live_files(*(t.name for t in _TABLES))}
 
     def built_at_ms(self, table: Table) -> int | None:
         file = self._files.get(table.name)
         return file.created_at_ms if file else None
+
+    def episodes(self, since_ms: int) -> list[Episode]:
+        """Read once, though an answer asks for each of its targets."""
+        if since_ms not in self._episodes:
+            with self.warehouse.catalog.read() as connection:
+                self._episodes[since_ms] = network_episodes(connection, since_ms)
+        return self._episodes[since_ms]
 
     def rows(self, table: Table, key: str | None = None) -> list[Row]:
         """All rows, or those whose first column is `key`. They are shared, so leave them unchanged."""
