@@ -76,7 +76,19 @@ def test_all_the_rules_together_let_no_dangerous_command_through(host):
     lists = [words for words in vars(shell).values() if isinstance(words, frozenset)]
     words = {word for listed in lists for word in listed}
     operations = {*words, *(f"git {word}" for word in words), *(shell.main_program(c)[0] for c in DANGEROUS)}
-    operations |= {"git", "other", "shell script", "*", "ls; rm", "ls *", "", None}
+    operations |= {
+        "npm test",
+        "pnpm test",
+        "yarn test",
+        "git",
+        "other",
+        "shell script",
+        "*",
+        "ls; rm",
+        "ls *",
+        "",
+        None,
+    }
     (text,) = pasted(host, *(("platform:bash", one) for one in operations)).values()
     prefixes = allowed_prefixes(host, text)
     assert ["git", "status"] in prefixes

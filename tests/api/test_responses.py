@@ -88,7 +88,8 @@ def read_everything(server, me):
         server.http.get(f"/api/v1/operator/{name}", headers=OPERATOR)
 
 
-def test_real_answers_hold_exactly_what_their_schemas_say(server, checker):
+def test_real_answers_hold_exactly_what_their_schemas_say(server, checker, monkeypatch):
+    monkeypatch.setattr("acr_warehouse.network.public.lookups._BATCH_SECONDS", 0)
     me = server.new_agent()
     read_everything(server, me)
 

@@ -99,7 +99,9 @@ def test_a_session_spent_waiting_on_the_user(journey):
 
 def test_a_session_spent_in_the_model(journey):
     split = journey["sessions"]["2f3afc56"]["time_split"]
-    assert 4 < split["model_ms"] / split["tools_ms"] < 6
+    # The model took 20 minutes. The calls' gaps come to 3m 40s, some of it in prompts.
+    assert split["model_ms"] == pytest.approx(20 * MINUTE, rel=0.01)
+    assert MINUTE < split["tools_ms"] < 220_000
     assert sum(value for name, value in split.items() if name.endswith("_share")) == pytest.approx(
         1, abs=1e-5
     )

@@ -54,12 +54,13 @@ def test_a_running_fleet_is_backed_up_and_restored_elsewhere(fleet, monkeypatch,
         follow_manual("pg_restore", tmp_path)
         with running_server() as server:
             agent.http = server.http
-            assert total(agent) == 5
+            # The dump knows of five calls. The sixth is found in the lake.
+            assert total(agent) == 6
             agent.declare(mcps=["slack"])
             assert len(agent.get("compositions")["compositions"]) == 2
             agent.send(receipt())
             server.run_steps()
-            assert total(agent) == 6
+            assert total(agent) == 7
 
 
 def test_a_stopped_embedded_home_is_restored_by_copying_it(home, monkeypatch, tmp_path):

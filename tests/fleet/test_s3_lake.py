@@ -151,7 +151,7 @@ def test_what_a_killed_reader_held_is_cleared(settings):
     settings = replace(settings, cache_megabytes=1)
     open_lake(settings).put("a.parquet", bytes(2 * MEGABYTE))
     script = (
-        "import os; from acr_warehouse import lake, settings\n"
+        "import os; from acr_warehouse import settings; from acr_warehouse.storage import lake\n"
         "with lake.open_lake(settings.Settings.from_environment()).opened(['a.parquet']): os._exit(0)"
     )
     subprocess.run([sys.executable, "-c", script], env={**os.environ, "ACR_LAKE_URL": settings.lake_url})

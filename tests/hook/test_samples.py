@@ -56,8 +56,8 @@ def test_every_host_gives_its_counts_twice_over_and_nothing_private_is_stored(ho
     ]
     for body in (codex, gemini):
         assert {"platform:bash", "platform:todo"} <= set(targets(body))
-    # Counted with grep. Codex: two in output headers, three in output metadata and one in an end event.
-    assert {row["error_code"]: row["count"] for row in codex["by_error_code"]} == {"exit_1": 6}
+    # Counted with grep. Codex: two in output headers and three in output metadata. An end event repeats one.
+    assert {row["error_code"]: row["count"] for row in codex["by_error_code"]} == {"exit_1": 5}
     # Gemini: two calls, each written twice.
     assert {row["error_code"]: row["count"] for row in gemini["by_error_code"]} == {"exit_1": 2}
 
@@ -80,9 +80,9 @@ def test_the_first_report_adds_up_and_equals_every_card(home, server, folder):
     body = friction()
     check_sums(body)
     for item in Connection().agent_request("GET", "advice", query={"scope": "all", "limit": 1000})["advice"]:
-        sink = targets(body)[item["target"]] if item["target"] else {}
-        part = sink.get("waiting_on_you_ms" if item["kind"] == "approval_wait" else "wall_ms")
-        assert (item["time_saved_ms"] or 0) <= (part or 0) + 0.01
+        parts = {"approval_wait": "waiting_on_you_ms", "slow_hook": "unattributed_ms"}
+        part = body["time_split"][parts.get(item["kind"], "tools_ms")]
+        assert (item["time_saved_ms"] or 0) <= (part or 0), item["kind"]
     if host == "codex":
         assert (stated_ms := stated_wall_ms(samples() / folder)) > 5000
         assert targets(body)["platform:bash"]["wall_ms"] >= 0.9 * stated_ms

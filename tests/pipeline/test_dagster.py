@@ -127,15 +127,15 @@ def test_a_failed_check_publishes_nothing_and_stops_what_follows(
     with monkeypatch.context() as patch:
         patch.setattr(
             "acr_warehouse.receipts.building.with_columns_of",
-            lambda schema, rows: with_columns_of(schema, pl.concat([rows, rows[:1]])),
+            lambda schema, rows: with_columns_of(schema, pl.concat([rows[:1], rows[:1]])),
         )
         said = pipeline("run", code=1)
     assert "receipts failed: Nothing that failed receipts/rows_in_equal_rows_out" in said
     assert not server.warehouse.live_files("receipts", "daily_summaries", "system_health")
     assert not built(instance, "receipts")
     assert not instance.get_latest_asset_check_evaluation_record(ROWS_CHECK).evaluation.passed
-    (offender,) = json.loads((home / "failed-checks.json").read_text())["receipts/rows_in_equal_rows_out"]
-    assert (offender["rows_in"], offender["rows_out"]) == (1, 2)
+    offenders = json.loads((home / "failed-checks.json").read_text())["receipts/rows_in_equal_rows_out"]
+    assert sorted((row["rows_in"], row["rows_out"]) for row in offenders) == [(1, 0), (1, 2)]
     assert server.get("/health")["status"] == "degraded"
     assert agent.get("friction", scope="all")["summary"]["total_interactions"] == 2
     pipeline("run", "--due")

@@ -179,7 +179,7 @@ def test_late_receipts_run_their_own_day_and_what_depends_on_it(dagster):
 def test_archival_is_previewed_and_a_failed_one_says_why_and_is_repaired_by_another(dagster, home):
     folded = f"1 row (calls and model turns) of 1 day, {day(200)} to {day(200)}"
     status, log = dagster.launch("archive_preview")
-    assert (status, f"Would archive {folded}" in log) == ("SUCCESS", True)
+    assert (status, f"Would archive {folded}" in log) == ("SUCCESS", True), log
     assert not dagster.server.warehouse.live_files("archived_ids")
 
     (in_the_way := home / "lake/archived_ids").touch()

@@ -98,6 +98,8 @@ def test_a_report_and_a_run_each_get_past_a_file_that_they_are_first_to_meet(ser
     stored = min(lake.names("receipts/"))
     backup[stored] = lake.get(stored)
     lake.put(stored, None)
+    # The log reads single calls. Other lenses have the day's facts, and on S3 would not look for the file.
+    assert agent.get("receipts")["missing"]
     assert total(agent) == 10
     assert lacking(agent)["files"] == [landed, stored]
     assert stored in acr("sql", "select count(*) from receipts").stderr

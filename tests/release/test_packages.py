@@ -131,7 +131,7 @@ def test_the_typescript_sdk(dist, server, tmp_path):
     assert execute(program("node"), "--input-type=module", "-", input=code, cwd=tmp_path).stdout == "340\n"
     assert friction()["summary"]["total_interactions"] == 1
     package = tmp_path / "node_modules/acr-sdk"
-    assert "class ACRClient" in (package / "dist/client.d.ts").read_text("utf-8")
+    assert "class ACRClient" in (package / "dist/client/client.d.ts").read_text("utf-8")
     assert (package / "LICENSE").read_bytes() == (ROOT / "LICENSE").read_bytes()
 
 

@@ -43,6 +43,7 @@ def test_a_removal_is_noticed(monkeypatch):
     monkeypatch.setattr("scripts.surface.TOOLS", {k: v for k, v in TOOLS.items() if k != "orient_me"})
     monkeypatch.delattr(AsyncACRClient, "submit_logs")
     monkeypatch.setattr(lenses, "router", APIRouter())
+    monkeypatch.setattr("acr_api.app.describe_answers", lambda spec: None)
     assert recorded() - surface() >= {
         "tool acr orient_me",
         "python AsyncACRClient.submit_logs",

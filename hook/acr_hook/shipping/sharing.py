@@ -59,7 +59,9 @@ class Sharing:
                     enqueue(self._db, batch)
 
     def _allows_record(self, record: Call | Turn) -> bool:
-        return self._allows(record.start, record.origin.folders, record.origin.session)
+        # A call that was still running at the joining is not history.
+        start = max(record.start, self.since) if (record.end or 0) >= self.since else record.start
+        return self._allows(start, record.origin.folders, record.origin.session)
 
     def _allows_receipt(self, receipt: dict[str, Any]) -> bool:
         return self._allows(_start_of(receipt), receipt.get("folders"))

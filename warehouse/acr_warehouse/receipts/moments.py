@@ -49,7 +49,10 @@ def classified(rows: pl.DataFrame, neighbours: pl.DataFrame | None = None) -> pl
             tool_shared_ms=_less("tool_ms", "ran"),
             wait_shared_ms=_less("wait_ms", "waited"),
             delegated_ms=pl.when(is_launched & pl.col("is_background").ne_missing(True)).then(
-                (pl.coalesce("duration_ms", "wait_ms") - pl.col("away_inside")).clip(0)
+                # A gap of nothing is a copied history's, whose times are lost.
+                (pl.coalesce("duration_ms", pl.col("wait_ms").replace(0, None)) - pl.col("away_inside")).clip(
+                    0
+                )
             ),
         )
         .select(pl.col(name).cast(dtype) for name, dtype in CLASSIFIED_SCHEMA.items())
