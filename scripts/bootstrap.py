@@ -1,4 +1,4 @@
-"""Installs this checkout into .venv, then sets ACR up (`init`) or runs the checks (`test`).
+"""Installs this checkout into .venv, then sets ACR up (`init`) or runs the checks (`test`, `quick`).
 
 It needs only Python 3.11 or later. Further arguments go to `acr init`, or to pytest.
 """
@@ -17,6 +17,12 @@ TOOLS = ROOT / ".tools"
 FROM_DEBIAN = {"chromium": "chromium", "initdb": "postgresql", "redis-server": "redis-server", "npm": "npm"}
 FROM_CONDA_FORGE = {"weed": "seaweedfs", "actionlint": "actionlint"}
 LINTERS = (["ruff", "check"], ["ruff", "format", "--check"], ["mypy"], ["lint-imports", "--no-logo"])
+# The rules of time, the readers, the merge and the wording: what most changes touch, in under a minute.
+QUICK = (
+    *("tests/lenses/test_friction.py", "tests/lenses/test_counting_lenses.py", "tests/present"),
+    *("tests/hook/test_shell.py", "tests/hook/test_claude_code.py", "tests/hook/test_other_hosts.py"),
+    *("tests/warehouse/test_merge.py", "tests/advice/test_allow_rules.py", "tests/advice/test_why.py"),
+)
 
 
 def run(program: str, *arguments: object, cwd: Path | None = ROOT) -> int:
@@ -79,7 +85,7 @@ def test(arguments: list[str]) -> int:
 if __name__ == "__main__":
     if sys.version_info < (3, 11):  # noqa: UP036
         sys.exit("ACR needs Python 3.11 or later.")
-    actions = {"init": init, "test": test}
+    actions = {"init": init, "test": test, "quick": lambda arguments: test([*QUICK, *arguments])}
     if len(sys.argv) < 2 or sys.argv[1] not in actions:
-        sys.exit(f"usage: python3 scripts/bootstrap.py init|test [ARGUMENT ...]\n\n{__doc__}")
+        sys.exit(f"usage: python3 scripts/bootstrap.py init|test|quick [ARGUMENT ...]\n\n{__doc__}")
     sys.exit(actions[sys.argv[1]](sys.argv[2:]))

@@ -134,6 +134,26 @@ def test_a_healthy_lake_shows_nothing_missing_stale_or_warned(dagster):
     assert "already running" in acr("pipeline", "ui", "--port", "0", code=1).stderr
 
 
+def test_archival_is_previewed_and_a_failed_one_says_why_and_is_repaired_by_another(dagster, home):
+    """Before any file is damaged: a repair makes every step due, and the daemon would archive first."""
+    folded = f"1 row (calls and model turns) of 1 day, {day(200)} to {day(200)}"
+    status, log = dagster.launch("archive_preview")
+    assert (status, f"Would archive {folded}" in log) == ("SUCCESS", True), log
+    assert not dagster.server.warehouse.live_files("archived_ids")
+
+    (in_the_way := home / "lake/archived_ids").touch()
+    status, log = dagster.launch("archive")
+    assert status == "FAILURE"
+    assert re.search("StorageError: .*archived_ids", log), log
+    in_the_way.unlink()
+    status, log = dagster.launch("archive")
+    assert status == "SUCCESS"
+    assert dagster.sql("select sum(call_count) from archived_summaries") == [(1,)]
+    # The daemon may have been the first to try again.
+    logs = [str(dagster.ask(LOG, id=run["id"])) for run in dagster.runs() if run["jobName"] == "archive"]
+    assert sum(f"Archived {folded}" in log for log in logs) == 1
+
+
 def test_a_backfill_from_the_browser_restores_a_damaged_table(dagster, home):
     query = "select * from daily_summaries order by all"
     figures, others = dagster.sql(query), dagster.server.warehouse.live_files("receipts", "daily_sessions")
@@ -174,22 +194,3 @@ def test_late_receipts_run_their_own_day_and_what_depends_on_it(dagster):
     assert {partition for _, partition in days_built(run)} == {day(LATE)}
     assert {"receipts", "daily_summaries", "daily_sessions"} <= {table for table, _ in days_built(run)}
     assert dagster.sql(f"select sum(call_count) from daily_summaries where day = '{day(LATE)}'") == [(2,)]
-
-
-def test_archival_is_previewed_and_a_failed_one_says_why_and_is_repaired_by_another(dagster, home):
-    folded = f"1 row (calls and model turns) of 1 day, {day(200)} to {day(200)}"
-    status, log = dagster.launch("archive_preview")
-    assert (status, f"Would archive {folded}" in log) == ("SUCCESS", True), log
-    assert not dagster.server.warehouse.live_files("archived_ids")
-
-    (in_the_way := home / "lake/archived_ids").touch()
-    status, log = dagster.launch("archive")
-    assert status == "FAILURE"
-    assert re.search("StorageError: .*archived_ids", log), log
-    in_the_way.unlink()
-    status, log = dagster.launch("archive")
-    assert status == "SUCCESS"
-    assert dagster.sql("select sum(call_count) from archived_summaries") == [(1,)]
-    # The daemon may have been the first to try again.
-    logs = [str(dagster.ask(LOG, id=run["id"])) for run in dagster.runs() if run["jobName"] == "archive"]
-    assert sum(f"Archived {folded}" in log for log in logs) == 1
