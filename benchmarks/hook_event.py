@@ -18,7 +18,7 @@ from acr_hook.ledger.spool import segments
 from tests.hook.support import event, hold_shipper, installed_command
 from tests.support.environment import isolated_environment
 
-TARGET_RATIO = 1.5
+TARGET_RATIO = 1.2
 COMMAND = "cd /srv/shop && uv run pytest tests/test_cart.py -k 'total and not slow' -q 2>&1 | tail -20"
 PAYLOADS = {
     "PreToolUse, Read": event("PreToolUse", "toolu_1", "Read"),

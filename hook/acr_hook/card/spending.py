@@ -5,10 +5,8 @@ from typing import NamedTuple
 
 from acr_hook.hosts.records import Turn
 from acr_sdk.contracts.formatting import money
-from acr_sdk.contracts.prices import Prices, tier_of
+from acr_sdk.contracts.prices import REMEMBERED_FILE_NAME, Prices, tier_of
 from acr_sdk.errors import ACRError
-
-_REMEMBERED = "list-prices.json"
 
 
 class Spending(NamedTuple):
@@ -27,7 +25,7 @@ class Spending(NamedTuple):
 def spending(home: Path, turns: list[Turn]) -> Spending:
     billed = [turn for turn in turns if turn.tokens_used or turn.cache_read_tokens or turn.reported_cost_usd]
     try:
-        prices = Prices(home, home / _REMEMBERED)
+        prices = Prices(home, home / REMEMBERED_FILE_NAME)
     except ACRError as error:
         return Spending(None, bool(billed), str(error))
     costs = [_cost(turn, prices) for turn in billed]

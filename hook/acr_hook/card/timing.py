@@ -12,6 +12,10 @@ from acr_sdk.contracts.formatting import duration
 from acr_sdk.contracts.vocabulary import IDLE_SPLIT_MS, LONGEST_WAIT_MS
 
 _TOOL = "tool"
+_READ = (
+    "request_timestamp_ms, tool_start_ms, tool_ms, wait_start_ms, wait_ms, wait_kind,"
+    " gap_ms, target_system_id, operation"
+)
 
 
 class Sink:
@@ -45,10 +49,10 @@ class _Claim(NamedTuple):
 def session_time(calls: list[Call], turns: list[Turn]) -> SessionTime:
     rows = _timed(calls, turns)
     claims = [
-        _Claim(at := row["request_timestamp_ms"] + row[f"{part}_start_ms"], at + row[f"{part}_ms"], kind, row)
+        _Claim(at := row[0] + offset, at + length, kind, row)
         for row in rows
-        for part, kind in (("tool", _TOOL), ("wait", row["wait_kind"]))
-        if row[f"{part}_ms"] is not None
+        for offset, length, kind in ((row[1], row[2], _TOOL), row[3:6])
+        if length is not None
     ]
     shares, idle_ms, away_ms = _share_out(claims, [row["request_timestamp_ms"] for row in rows])
     sinks: dict[str, Sink] = {}
@@ -107,7 +111,8 @@ def _timed(calls: list[Call], turns: list[Turn]) -> list[sqlite3.Row]:
         )
         db.row_factory = sqlite3.Row
         # Left to itself, SQLite copies each step's formulas into every use of them.
-        return db.execute(timing.call_time_sql().replace(" as (\n", " as materialized (\n")).fetchall()
+        rule = timing.call_time_sql().replace(" as (\n", " as materialized (\n")
+        return db.execute(f"select {_READ} from ({rule})").fetchall()
 
 
 def _facts(call: Call) -> dict[str, object]:

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable
+from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,7 @@ from acr_hook.history.transcripts import read_followed
 from acr_hook.hosts.configuration import read_text
 from acr_hook.hosts.host import Host
 from acr_hook.ledger.database import OUTAGES_NOTE, UNREAD_NOTE, open_ledger, prune, write_note
+from acr_hook.ledger.store import load_session
 from acr_hook.percall.files import note_fault, now_ms
 from acr_hook.percall.policy import path_key
 from acr_hook.shipping.introduction import note_managed
@@ -17,12 +19,14 @@ from acr_hook.shipping.marking import mark_changed_rules
 from acr_hook.shipping.sharing import Sharing
 from acr_hook.shipping.shipper import flush
 from acr_sdk.contracts import ids
+from acr_sdk.contracts.prices import REMEMBERED_FILE_NAME, Prices
 from acr_sdk.contracts.targets import target_for
 from acr_sdk.contracts.tools import is_own_tool
 from acr_sdk.contracts.vocabulary import MAX_NAME_LENGTH
 from acr_sdk.delivery.connection import Connection
-from acr_sdk.errors import APIError, UnreachableError
+from acr_sdk.errors import ACRError, APIError, UnreachableError
 
+_SESSIONS_PRICED = 5
 _MAX_COMPONENTS = 512
 
 
@@ -70,6 +74,13 @@ def _tend_ledger(home: Path) -> None:
     with open_ledger(home) as db:
         prune(db, now_ms())
         read_followed(home, db)
+        recent = db.execute("SELECT id FROM sessions ORDER BY last_ms DESC LIMIT ?", (_SESSIONS_PRICED,))
+        models = {turn.model for (name,) in recent.fetchall() for turn in load_session(db, name).turns}
+    # Loading the price list takes longer than a whole card, so it is done here, where nobody waits.
+    with suppress(ACRError):  # The card names a fault in the user's own prices.
+        prices = Prices(home, home / REMEMBERED_FILE_NAME)
+        for model in models:
+            prices.rates(model, now_ms())
 
 
 def _sharing_allows(connection: Connection, project: str) -> bool:

@@ -20,6 +20,7 @@ from acr_sdk.settings import env
 
 ESTIMATE_NOTE: Final = "Cost is an estimate at list prices. A subscription is billed otherwise."
 OWN_FILE_NAME: Final = "prices.toml"
+REMEMBERED_FILE_NAME = "list-prices.json"
 # A request with more input than one of these can be priced higher, as a whole. Its tier is the greatest such.
 TIERS: Final = (0, 32_000, 100_000, 128_000, 199_999, 200_000, 256_000, 272_000, 512_000, 524_288)
 
