@@ -67,7 +67,8 @@ def main() -> None:
         isolated_environment(Path(name)) as home,
         closed_port() as url,
     ):
-        os.environ["ACR_API_URL"] = url
+        # With a key, since only a first card waits for one.
+        os.environ.update(ACR_API_URL=url, ACR_AGENT_ID="acr_0123456789ab", ACR_API_KEY="a-benchmarks-key")
         install(home)
         transcript = write_session(Path(os.environ["CLAUDE_CONFIG_DIR"]), 0, CALLS, now() - DAY)
         live_through(home, transcript)

@@ -23,6 +23,7 @@ from acr_hook.percall.policy import path_key, user_label
 from acr_hook.percall.record import events_module
 
 _RESIDUE_SECONDS = 8
+_WAITED_NOTE = "waited_for_link"
 _FIRST_KEY_SECONDS = 10
 _MAX_RESIDUE_LINE = 200
 _SHOW_STDERR = 2
@@ -82,19 +83,21 @@ class SessionEvent:
             db.execute("UPDATE sessions SET residue_line = ? WHERE id = ?", (line, self.session))
         if not is_wanted or is_deferred:
             return 0
-        self._wait_for_link()
+        self._wait_for_link(db)
         if not (shown := card.session_card(self.home, db, self.session)):
             return 0
         # The host puts its own words before ours, so the card starts on a line of its own.
         sys.stderr.buffer.write(f"\n{shown}\n".encode())
         return _SHOW_STDERR
 
-    def _wait_for_link(self) -> None:
+    def _wait_for_link(self, db: sqlite3.Connection) -> None:
         """A link is signed with a key, which the very first session may end without. The shipper gets one."""
         from acr_sdk.links import report_link
 
-        if report_link(self.home):
+        # Only once: a server that cannot be reached must not hold up every session's end.
+        if report_link(self.home) or read_note(db, _WAITED_NOTE):
             return
+        write_note(db, _WAITED_NOTE, 1)
         shipper = files.start_detached([sys.executable, "-P", "-m", "acr_hook", "ship"], str(self.home))
         deadline = time.monotonic() + _FIRST_KEY_SECONDS
         while shipper.poll() is None and time.monotonic() < deadline and not report_link(self.home):
@@ -107,7 +110,7 @@ class SessionEvent:
         is_ours = db.execute("DELETE FROM notes WHERE key = ?", (key,)).rowcount
         if not (due and is_ours):
             return
-        self._wait_for_link()
+        self._wait_for_link(db)
         if shown := card.session_card(self.home, db, due):
             # Plain text on stdout would enter the model's context.
             print(json.dumps({"systemMessage": f"Your last session:\n{shown}"}))

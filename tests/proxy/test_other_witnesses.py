@@ -53,7 +53,7 @@ def test_names_in_any_script_stay_apart_and_a_logged_call_meets_its_transcript(s
             at = datetime.fromtimestamp(time.time() - 60 + number * 2 + offset, UTC).isoformat()
             message = {"id": f"msg_{number}", "role": role, "content": [block]}
             line = {"type": role, "uuid": f"{role}{number}", "sessionId": "s1", "timestamp": at}
-            lines.append(json.dumps({**line, "cwd": "/work/shop", "message": message}) + "\n")
+            lines.append(json.dumps({**line, "cwd": "/srv/shop", "message": message}) + "\n")
     (tmp_path / "s1.jsonl").write_text("".join(lines))
     with acr_mcp(client_name="claude-code") as ask:
         ask.log("mcp:天气", retry_count=2)
