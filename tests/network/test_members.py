@@ -140,13 +140,9 @@ def test_an_evicted_agent_stays_out_until_it_is_readmitted(team):
     assert team.http.get(address).status_code == 410
     for token in (SHARED, token_of(team, "other")):
         assert register(team, token, agent.key_pair).json()["error"]["code"] == "EVICTED"
-    assert acr("operator", "agents").stdout.splitlines()[1].split()[:5] == [
-        agent.id,
-        "noisy",
-        "-",
-        "-",
-        "evicted",
-    ]
+    header, first = (line.split() for line in acr("operator", "agents").stdout.splitlines()[:2])
+    row = dict(zip(header, first, strict=True))
+    assert (row["agent_id"], row["name"], row["status"]) == (agent.id, "noisy", "evicted")
 
     acr("operator", "readmit", agent.id)
     back = Agent(team.http, agent.id, register(team, "", agent.key_pair).json()["api_key"])

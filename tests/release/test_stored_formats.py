@@ -187,7 +187,7 @@ def test_the_manual_gives_each_formats_version_and_the_newest_has_a_fixture(tmp_
         for name in ("identity.json", "agents/*.json", "capture.json", "mcp.json")
     }
     kept |= {
-        "spool/": json.loads(next(home.glob("spool/*")).read_bytes().split()[0])["v"],
+        "spool/": json.loads(next(home.glob("spool/*")).read_bytes().strip().splitlines()[0])["v"],
         "ledger.db": execute(home / "ledger.db", "pragma user_version")[0][0],
         "unsent/": int(next(home.glob("unsent/*/*")).suffixes[0].removeprefix(".v")),
         "catalog.db": int(execute(home / "catalog.db", "select * from alembic_version")[0][0]),

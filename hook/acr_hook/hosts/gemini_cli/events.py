@@ -120,6 +120,9 @@ def outcome(tool: str, arguments: "dict[str, Any]", output: str, error: str) -> 
             return "timeout", None
         if output.startswith("Command injection detected"):
             return "refused", None
+        # A command's text follows "Output: ", so a result's first line is always the host's own.
+        if code := number_after("Exit Code: ", output[:40].partition("\n")[0]):
+            return exit_outcome(code, text(arguments.get("command")))
         for line in reversed(output[-1000:].split("\n")[-_TRAILER_LINES:]):
             if (code := number_after("Exit Code: ", line)) is not None and (code or not error):
                 return exit_outcome(code, text(arguments.get("command")))
