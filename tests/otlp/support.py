@@ -3,7 +3,7 @@
 import itertools
 
 from acr_warehouse.catalog.agents import find_agent
-from acr_warehouse.receipts.current import read_rows
+from acr_warehouse.receipts.window import read_rows
 from tests.support.receipts import at_utc
 
 T0 = at_utc("2025-06-02T10:00:00")

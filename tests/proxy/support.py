@@ -11,7 +11,7 @@ import psutil
 from acr_hook.shipping.shipper import flush
 from acr_sdk.delivery.connection import Connection
 from acr_warehouse.catalog.agents import find_agent
-from acr_warehouse.receipts.current import read_rows
+from acr_warehouse.receipts.window import read_rows
 from tests.support.environment import SCRIPTS
 
 EXAMPLE = [sys.executable, str(Path(__file__).with_name("example_server.py"))]

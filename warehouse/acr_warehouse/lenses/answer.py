@@ -20,7 +20,7 @@ from acr_warehouse.lenses.query import (
     parse_query,
 )
 from acr_warehouse.lenses.shared.delays import failed_requests
-from acr_warehouse.receipts.current import days_of
+from acr_warehouse.receipts.window import days_of
 from acr_warehouse.recovery.gaps import missing
 from acr_warehouse.recovery.repair import recovering
 from acr_warehouse.rollups.reading import Selection, read_facts

@@ -15,7 +15,7 @@ from acr_warehouse.queries import rows
 from acr_warehouse.queries.catalog_tables import AGENTS, rows_of_query
 from acr_warehouse.queries.tables import shards
 from acr_warehouse.receipts.columns import STARTED
-from acr_warehouse.receipts.current import days_of, list_files, of_agents
+from acr_warehouse.receipts.window import days_of, list_files, of_agents
 from acr_warehouse.recovery.repair import recovering
 from acr_warehouse.rollups.shown import ARCHIVED_TABLES, archived_table
 from acr_warehouse.storage.warehouse import Warehouse

@@ -8,8 +8,8 @@ from acr_sdk.contracts.prices import Prices
 from acr_warehouse.catalog.agents import Agent
 from acr_warehouse.receipts.columns import BY_NAME, CALL_TIMES, TURN_TIMES
 from acr_warehouse.receipts.cost import PRICED_SUMS, priced, with_maker
-from acr_warehouse.receipts.current import read_rows
 from acr_warehouse.receipts.fields import CALL_FIELDS, TURN_FIELDS
+from acr_warehouse.receipts.window import read_rows
 from acr_warehouse.storage.warehouse import Warehouse
 
 COST, DECISION_COST = "cost_usd", "decision_cost_usd"

@@ -11,7 +11,7 @@ from acr_warehouse.catalog.agents import Agent, list_agents
 from acr_warehouse.lenses.views import VIEWS
 from acr_warehouse.queries import rows
 from acr_warehouse.queries.catalog_tables import CATALOG_TABLES, rows_of_query, schema_of_query
-from acr_warehouse.receipts.current import by_shard
+from acr_warehouse.receipts.window import by_shard
 from acr_warehouse.rollups.shown import ARCHIVED_TABLES, archived_table, stored_table
 from acr_warehouse.rollups.tables import FACTS, SUMMARIES, FactTable
 from acr_warehouse.steps.registry import STEPS

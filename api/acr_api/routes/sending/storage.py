@@ -8,7 +8,7 @@ from acr_api.access.auth import NEEDS_KEY, PathAgent
 from acr_api.context import ServerDep
 from acr_warehouse.catalog.agents import Agent, find_agent
 from acr_warehouse.catalog.jobs.losses import begin_epoch, find_epoch
-from acr_warehouse.receipts.current import list_files
+from acr_warehouse.receipts.window import list_files
 from acr_warehouse.recovery.gaps import missing, note_resent
 from acr_warehouse.recovery.repair import recovering
 from acr_warehouse.storage.lake import DirectoryLake
