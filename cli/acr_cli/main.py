@@ -64,7 +64,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         from acr_hook.card.session_card import print_line
 
         return print_line(*argv[2:])
-    if sys.argv[1:] == argv and argv[:1] == ["report"]:
+    if sys.argv[1:] == argv and argv[:1] in (["report"], ["card"], ["import"]):
         # It ends at once, and collecting what its imports made, also at exit, would be a tenth of its time.
         gc.disable()
         atexit.register(gc.freeze)

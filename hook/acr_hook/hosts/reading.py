@@ -26,7 +26,8 @@ from acr_hook.percall.policy import Policy
 
 Record = TypeVar("Record")
 
-_BUFFER_BYTES = 1 << 18
+# A larger one would be mapped anew for each file, page by page.
+_BUFFER_BYTES = 1 << 16
 _PROGRESS_BYTES = 1 << 23
 _RECORDS_TO_RECOGNISE = 10_000
 _HEAD_LINES = 20

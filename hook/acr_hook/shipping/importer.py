@@ -22,6 +22,8 @@ from acr_hook.shipping.shipper import FlushResult, flush
 from acr_sdk.delivery.connection import Connection
 from acr_sdk.errors import ACRError, UnreachableError
 
+_LARGEST_REUSED_BYTES = 30 << 20
+
 
 class PartialImportError(ACRError):
     """Names what could not be read. Everything else has been imported."""
@@ -98,6 +100,8 @@ def _read(connection: Connection, files: list[Path], *, progress: bool, again: b
 @contextmanager
 def _without_garbage_collection() -> Iterator[None]:
     """Records form no cycles, so looking for some would only cost time."""
+    # Once glibc has freed a block this large, it reuses smaller ones instead of mapping each anew.
+    bytes(_LARGEST_REUSED_BYTES)
     was_enabled = gc.isenabled()
     gc.disable()
     try:

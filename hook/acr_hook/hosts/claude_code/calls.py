@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from acr_hook.hosts.claude_code import events, installed, lines
 from acr_hook.hosts.claude_code.lines import Block, Line, ToolReport
-from acr_hook.hosts.records import Call
+from acr_hook.hosts.records import Call, result_size
 from acr_hook.percall.fields import UNKNOWN_TOOL, milliseconds, tool_name
 from acr_hook.percall.lean import mapping, text
 from acr_hook.percall.shell import answers_with_exit_1
@@ -71,7 +71,7 @@ class Use(Struct, gc=False):
 
 def read_result(block: Block, line: Line, at: int, use: Use | None) -> Result:
     report = line.tool_use_result
-    result = Result(at, report=report if type(report) is ToolReport else None, size=lines.size(block))
+    result = Result(at, report=report if type(report) is ToolReport else None, size=result_size(block.content))
     if block.is_error:
         said = lines.opening(block)
         result.status, result.error_code = events.error_outcome(said)
@@ -85,9 +85,7 @@ def read_result(block: Block, line: Line, at: int, use: Use | None) -> Result:
             result.is_asked = None if is_stopped else kind == "user-rejected"
     elif block.type != "tool_result":
         result.status = "failure" if lines.opening(block).endswith("_error") else "success"
-    elif (use is None or at - use.call.start >= _SHORTEST_TIMEOUT_MS) and (
-        b"moved to the background" in bytes(memoryview(block.content)[:400])
-    ):
+    elif use is None or at - use.call.start >= _SHORTEST_TIMEOUT_MS:
         moved = _SENT_TO_BACKGROUND.match(lines.opening(block))
         result.blocked = int(moved[1]) * 1000 if moved else None
     if line.permission_decision and (source := text(mapping(line.permission_decision).get("source"))):

@@ -11,7 +11,7 @@ import msgspec
 from msgspec import UNSET, Raw, Struct
 
 from acr_hook.hosts.reading import decode_leniently
-from acr_hook.hosts.records import Turn, result_size
+from acr_hook.hosts.records import Turn
 from acr_hook.percall.lean import mapping, text
 
 
@@ -23,7 +23,8 @@ class Block(Struct, gc=False):
     input: Raw = Raw(b"{}")
     tool_use_id: str = ""
     is_error: bool | None = None
-    content: Raw = Raw(b'""')
+    # Decoded with its line: every result is sized, and passing over it first would cost a third more.
+    content: Any = ""
     text: Raw = Raw(b'""')
 
 
@@ -55,12 +56,12 @@ class Usage(Struct, gc=False):
         return (self.input_tokens or 0) + written + (self.cache_read_input_tokens or 0)
 
     def requests(self) -> "list[Usage]":
-        """Each request behind the message. Its own counts may sum some of them."""
+        """Each request behind a message that had several. Its own counts may sum some of them."""
         if type(self.iterations) is list and len(self.iterations) > 1:
             parts = [part for part in self.iterations if type(part) is Usage]
             if parts and sum(part.read() for part in parts) >= self.read():
                 return parts
-        return [self]
+        return []
 
     def put_on(self, turn: Turn) -> None:
         turn.input_tokens, turn.output_tokens = self.input_tokens or 0, self.output_tokens or 0
@@ -150,7 +151,6 @@ class Arguments(Struct, gc=False):
 # Not strict: a count that another tool has written as 12.0 or "12" must not cost the line its call.
 LINE = msgspec.json.Decoder(Line, strict=False)
 _ARGUMENTS = msgspec.json.Decoder(Arguments)
-_ANYTHING = msgspec.json.Decoder()
 _TAIL_BYTES = 1 << 18
 
 
@@ -174,13 +174,9 @@ def checksum(raw: Raw) -> int:
     return zlib.crc32(b"".join(bytes(raw).split()))
 
 
-def size(result: Block) -> int:
-    return result_size(decode_leniently(_ANYTHING, bytes(result.content)))
-
-
 def opening(result: Block) -> str:
     """The text with which a result begins. Of a server's tool, the type of its result."""
-    content = decode_leniently(_ANYTHING, bytes(result.content))
+    content = result.content
     if isinstance(content, dict):
         return text(content.get("type"))
     return text(mapping(content[0]).get("text") if isinstance(content, list) and content else content)[:300]

@@ -103,9 +103,7 @@ class Messages:
 
 def _count(reply: Reply, usage: Usage) -> list[Turn]:
     """The message's further requests become turns of their own: each has its model and its price tier."""
-    turn, requests, further = reply.turn, usage.requests(), []
-    own = next((one for one in requests if not one.model or one.model == turn.model), requests[0])
-    own.put_on(turn)
+    turn = reply.turn
     turn.is_fast = usage.speed == "fast"
     searches = usage.server_tool_use.web_search_requests if type(usage.server_tool_use) is ServerTools else 0
     for use in reply.uses:
@@ -114,6 +112,12 @@ def _count(reply: Reply, usage: Usage) -> list[Turn]:
             count = use.result.report.search_count
             searches = (searches or 0) + (count if type(count) is int else 0)
     turn.web_searches = searches or None
+    if not (requests := usage.requests()):
+        usage.put_on(turn)
+        return []
+    own = next((one for one in requests if not one.model or one.model == turn.model), requests[0])
+    own.put_on(turn)
+    further = []
     for index, request in enumerate(requests):
         if request is not own:
             extra = Turn("", turn.origin, turn.end, turn.end, model=model_name(request.model) or turn.model)
