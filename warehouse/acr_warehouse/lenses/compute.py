@@ -14,7 +14,7 @@ Each group of a split takes part as an agent of its own, so the SQL runs once fo
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -30,29 +30,36 @@ from acr_warehouse.lenses.shared.declarations import host_of, latest_change
 from acr_warehouse.lenses.shared.money import with_costs, with_pricing
 from acr_warehouse.rollups.reading import ARCHIVED_CALLS, ROWS, Selection, matching, read_facts
 from acr_warehouse.rollups.tables import FACTS
-from acr_warehouse.storage.engine import Session, relations_in, sql_words
+from acr_warehouse.storage.engine import Query, Row, relations_in, sql_text, sql_words
 from acr_warehouse.storage.warehouse import Warehouse
 
 Frames = Mapping[str, pl.DataFrame]
 _MOST_GROUPS = 20
 _SHARED = frozenset(path.stem for path in (Path(__file__).parent / "shared").glob("*.sql"))
+_SINGLE = frozenset({"calls", "turns"})
+_RELATIONS = _SINGLE | {"cuts", *FACTS, *(f"all_{name}" for name in FACTS)}
 _CUTS = pl.Schema({"agent_id": pl.String, "comparison": pl.String, "since_ms": pl.Int64, "cut_ms": pl.Int64})
+
+
+@cache
+def _views_behind(query: str) -> tuple[str, ...]:
+    """The shared files that a file reads, each after those that it reads in turn."""
+    direct = sorted(relations_in(query) & _SHARED - {query})
+    return tuple(dict.fromkeys(view for name in direct for view in (*_views_behind(name), name)))
 
 
 @cache
 def words_behind(query: str) -> frozenset[str]:
     """Words that include every table and column that a file reads, directly or through a view."""
-    return sql_words(query).union(*map(words_behind, relations_in(query) & _SHARED - {query}))
+    return sql_words(query).union(*map(sql_words, _views_behind(query)))
 
 
 @cache
 def tables_behind(query: str) -> frozenset[str]:
     """The fact tables that a file reads, and ROWS if it reads single rows."""
-    named = relations_in(query)
-    own = {name for name in FACTS if named & {name, f"all_{name}"}} | (
-        {ROWS} if named & {"calls", "turns"} else set()
-    )
-    return frozenset(own).union(*map(tables_behind, named & _SHARED - {query}))
+    named = relations_in(query).union(*map(relations_in, _views_behind(query)))
+    tables = frozenset(name for name in FACTS if named & {name, f"all_{name}"})
+    return tables | {ROWS} if named & _SINGLE else tables
 
 
 def tables_of(lenses: Iterable[Lens]) -> set[str]:
@@ -117,16 +124,17 @@ def answers(
     """For each group, by its `agent_id` in the frames: each lens's figures."""
     snapshots = {key: _under(query.filters, compositions) for key, query in groups.items()}
     values = sql_values(lenses, next(iter(groups.values())), window)
-    with relations(warehouse, frames, window) as session:
-        cuts = ((key, *cut) for key in groups for cut in _comparisons(snapshots[key], window))
-        session.offer("cuts", lambda: pl.DataFrame(list(cuts), _CUTS, orient="row"))
-        queries = dict.fromkeys(name for lens in lenses for name in lens.queries)
-        # Planning a query costs as much when its tables are empty.
-        filled = {name for name, rows in frames.items() if rows.height}
-        results = {
-            name: grouped(session.rows(name, **values) if tables_behind(name) & filled else (), "agent_id")
-            for name in queries
-        }
+    cuts = [(key, *cut) for key in groups for cut in _comparisons(snapshots[key], window)]
+    relations = Relations(frames, window, cuts)
+    # Running a query costs nearly as much when its tables are empty.
+    filled = {name for name, rows in frames.items() if rows.height}
+    results: dict[str, dict[str, list[Row]]] = {}
+    for name in dict.fromkeys(name for lens in lenses for name in lens.queries):
+        with query_errors():
+            found = (
+                warehouse.engine.rows(relations.query(name, values)) if tables_behind(name) & filled else []
+            )
+        results[name] = grouped(found, "agent_id")
     for row in (row for result in results.values() for rows in result.values() for row in rows):
         del row["agent_id"]
     for key, query in groups.items():
@@ -146,19 +154,35 @@ def sql_values(lenses: Sequence[Lens], query: LensQuery, window: Window) -> dict
     return values
 
 
+class Relations(dict[str, pl.DataFrame]):
+    """What lens SQL can read. Each is made once, and only if a file names it."""
+
+    def __init__(
+        self, frames: Frames, window: Window, cuts: Sequence[tuple[str, str, int, int]] = ()
+    ) -> None:
+        self.frames, self.window, self.cuts = frames, window, cuts
+
+    def __missing__(self, name: str) -> pl.DataFrame:
+        if name == "cuts":
+            self[name] = pl.DataFrame(self.cuts, _CUTS, orient="row")
+        elif name in _SINGLE:
+            self[name] = _present(self.frames[ROWS], self.window).filter(is_turn=name == "turns")
+        elif name in FACTS:
+            self[name] = _present(self.frames[name], self.window)
+        else:
+            self[name] = self.frames[name.removeprefix("all_")]
+        return self[name]
+
+    def query(self, name: str, values: Mapping[str, Any]) -> Query:
+        views = _views_behind(name)
+        named = _RELATIONS & relations_in(name).union(*map(relations_in, views))
+        return Query(sql_text(name), {relation: self[relation] for relation in sorted(named)}, views, values)
+
+
 @contextmanager
-def relations(warehouse: Warehouse, frames: Frames, window: Window) -> Iterator[Session]:
-    """A session in which lens SQL can run."""
+def query_errors() -> Iterator[None]:
     try:
-        with warehouse.engine.session() as session:
-            for name in frames.keys() & FACTS:
-                session.offer(name, partial(_present, frames[name], window))
-                session.offer(f"all_{name}", frames[name].clone)
-            session.offer("calls", lambda: _present(frames[ROWS], window).filter(~pl.col("is_turn")))
-            session.offer("turns", lambda: _present(frames[ROWS], window).filter("is_turn"))
-            for name in _SHARED:
-                session.offer_view(name)
-            yield session
+        yield
     except duckdb.Error as error:
         raise StorageError(f"A lens query failed: {error}") from error
 

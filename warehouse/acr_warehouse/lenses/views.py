@@ -11,8 +11,9 @@ from acr_warehouse.catalog.agents import ACTIVE, Agent, list_agents
 from acr_warehouse.catalog.files import RECEIPTS
 from acr_warehouse.clock import now_ms
 from acr_warehouse.lenses.compute import (
+    Relations,
     compute,
-    relations,
+    query_errors,
     sql_values,
     tables_behind,
     tables_of,
@@ -64,8 +65,10 @@ def _published(
 ) -> pl.DataFrame:
     selection = Selection(window.start_ms, window.until_ms)
     frames = read_facts(warehouse, agents, tables_behind(table.name), selection, words_behind(table.name))
-    with relations(warehouse, frames, window) as session:
-        return session.frame(table.name, **sql_values([lens], LensQuery(), window))
+    with query_errors():
+        return warehouse.engine.frame(
+            Relations(frames, window).query(table.name, sql_values([lens], LensQuery(), window))
+        )
 
 
 def _views_of(lens: Lens) -> dict[str, View]:

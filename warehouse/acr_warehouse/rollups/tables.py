@@ -10,7 +10,7 @@ import re
 import zlib
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 import polars as pl
@@ -18,7 +18,7 @@ import polars as pl
 from acr_warehouse.catalog.files import DAILY_SESSIONS, DAILY_SUMMARIES
 from acr_warehouse.receipts.columns import BY_NAME, receipt_columns
 from acr_warehouse.storage.columns import Column, schema_of
-from acr_warehouse.storage.engine import Engine, relations_in, sql_text, sql_words
+from acr_warehouse.storage.engine import Engine, Query, relations_in, sql_text, sql_words
 
 # What every table can be filtered and split by.
 FACETS = ("host", "project", "label", "model", "source", "transport_type")
@@ -81,11 +81,19 @@ class FactTable:
         """Without a turn it has no row, and is not worth planning."""
         return "-- Needs turns." in sql_text(self.name) or relations_in(self.name) == {"turns"}
 
+    @cached_property
+    def _no_rows(self) -> pl.DataFrame:
+        return pl.DataFrame(schema={**self.schema, "from_ms": pl.Int64()})
+
     def no_rows(self, columns: Collection[str]) -> pl.DataFrame:
-        return pl.DataFrame(schema={name: self.schema.get(name, pl.Int64()) for name in columns})
+        return self._no_rows[list(columns)]
 
     def query(self, columns: Collection[str]) -> str:
-        """Without the measures that are not wanted, since planning is most of a small query's cost."""
+        """Without the measures that are not wanted, which a kept plan would compute."""
+        return self._query(tuple(columns))
+
+    @lru_cache(1024)  # noqa: B019  # The tables live as long as the process.
+    def _query(self, columns: tuple[str, ...]) -> str:
         head, cell, declared = sql_text(self.name).rpartition("$cell,")
         needed, lines = set(columns), []
         # From the last line up, since one may use a column that is named above it.
@@ -113,11 +121,9 @@ def facts_of(engine: Engine, rows: pl.DataFrame, wanted: Wanted) -> dict[FactTab
     if "from_ms" not in rows.columns:
         rows = rows.with_columns(from_ms=0)
     has_turns = rows["is_turn"].any()
-    with engine.session() as session:
-        session.add_frame("stored_rows", rows[sorted({"from_ms", "is_turn", *inputs_of(wanted)})])
-        return {
-            table: session.cursor.sql(table.query(columns)).pl()
-            if has_turns or not table.needs_turns
-            else table.no_rows(columns)
-            for table, columns in wanted.items()
-        }
+    return {
+        table: engine.frame(Query(table.query(columns), {"stored_rows": rows}))
+        if has_turns or not table.needs_turns
+        else table.no_rows(columns)
+        for table, columns in wanted.items()
+    }

@@ -3,24 +3,30 @@
 import os
 import re
 import threading
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager
-from functools import cache, reduce
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import cache, lru_cache, reduce
 from operator import xor
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import duckdb
 import polars as pl
 
 from acr_sdk.contracts import vocabulary as words
 from acr_sdk.contracts.prices import TIERS
+from acr_warehouse.storage.plans import Plans
 
 Row = dict[str, Any]
 _PACKAGE = Path(__file__).parents[1]
 # Buckets 2% wide put every value within 1% of its bucket's middle.
 _BUCKET_GROWTH = 1.02
 EXACT_DURATIONS = 200
+# Up to here, a kept plan saves more than the optimizer and a second thread would.
+_FEW_ROWS = 50_000
+_FOR_KEPT_PLANS = "set global threads = 1; set global enable_optimizer = false"
+# This rewrite doubles the planning of a wide rollup.
+_FOR_LARGE_INPUTS = "set global disabled_optimizers = 'grouping_sets'"
 
 
 def _one_of(values: tuple[str, ...]) -> str:
@@ -80,10 +86,14 @@ def sql_text(name: str) -> str:
     return path.read_text(encoding="utf-8")
 
 
-@cache
 def sql_words(name: str) -> frozenset[str]:
     """Every word of a SQL file but its comments, and so all the relations and columns that it names."""
-    return frozenset(re.findall(r"\$?\w+", re.sub(r"--.*", "", sql_text(name))))
+    return _words(sql_text(name))
+
+
+@lru_cache(1024)
+def _words(text: str) -> frozenset[str]:
+    return frozenset(re.findall(r"\$?\w+", re.sub(r"--.*", "", text)))
 
 
 @cache
@@ -103,74 +113,101 @@ class Session:
 
     def __init__(self, cursor: duckdb.DuckDBPyConnection) -> None:
         self.cursor = cursor
-        # What defines each relation that was offered and that no query has named yet.
-        self._offers: dict[str, Callable[[], None]] = {}
 
     def add_frame(self, name: str, frame: pl.DataFrame) -> None:
-        self._offers.pop(name, None)
         # The newest Arrow layout is Polars' own, so no string is copied.
         self.cursor.register(name, frame.to_arrow(compat_level=pl.CompatLevel.newest()))
-
-    def offer(self, name: str, make: Callable[[], pl.DataFrame]) -> None:
-        """A relation that is made once, and only if a SQL file names it."""
-        self._offers[name] = lambda: self.add_frame(name, make())
-
-    def offer_view(self, name: str) -> None:
-        """The same for the SQL file of that name."""
-        self._offers[name] = lambda: self.add_view(name)
 
     def add_table(self, name: str, **values: Any) -> None:
         """Keeps the rows of a SQL file as a relation of the file's name."""
         self.cursor.execute(
-            f"create or replace temp table {name} as {self._text(name)}", _used_in(name, values)
+            f"create or replace temp table {name} as {sql_text(name)}", _used_in(name, values)
         )
 
     def add_view(self, name: str) -> None:
-        self.cursor.execute(f"create or replace temp view {name} as {self._text(name)}")
+        self.cursor.execute(f"create or replace temp view {name} as {sql_text(name)}")
 
     def rows(self, name: str, **values: Any) -> list[Row]:
-        result = self.cursor.execute(self._text(name), _used_in(name, values))
-        columns = [column[0] for column in result.description]
-        return [dict(zip(columns, row, strict=True)) for row in result.fetchall()]
+        return _as_rows(self.cursor.execute(sql_text(name), _used_in(name, values)))
 
     def frame(self, name: str, **values: Any) -> pl.DataFrame:
-        rows: pl.DataFrame = self.cursor.sql(self._text(name), params=_used_in(name, values)).pl()
+        rows: pl.DataFrame = self.cursor.sql(sql_text(name), params=_used_in(name, values)).pl()
         return rows
 
-    def close(self) -> None:
-        """The offers refer back to the session, and would keep its frames until a garbage collection."""
-        self._offers.clear()
 
-    def _text(self, name: str) -> str:
-        """The file's SQL, ready to run."""
-        while wanted := self._offers.keys() & relations_in(name) - {name}:
-            self._offers.pop(min(wanted))()
-        return sql_text(name)
+class Query(NamedTuple):
+    """SQL over frames. It sees only those of their columns that it or one of its views names."""
+
+    text: str
+    frames: Mapping[str, pl.DataFrame]
+    # SQL files that it reads as relations, each after those that it reads in turn.
+    views: tuple[str, ...] = ()
+    values: Mapping[str, Any] = {}
 
 
 class Engine:
     def __init__(self, home: Path) -> None:
-        self._lock = threading.Lock()
-        self._root = duckdb.connect(
-            config={
-                # By default DuckDB downloads extensions, and spills into the current directory.
-                "autoinstall_known_extensions": False,
-                "autoload_known_extensions": False,
-                "temp_directory": str(home / f"spill-{os.getpid()}-{os.urandom(2).hex()}"),
-            }
-        )
-        self._root.execute("set global TimeZone = 'UTC'")
-        # Planning is most of a small query's cost, and this rewrite doubles that of a wide rollup.
-        self._root.execute("set global disabled_optimizers = 'grouping_sets'")
-        for signature, body in _MACROS.items():
-            self._root.execute(f"create macro {signature} as {body}")
+        self._home, self._lock = home, threading.Lock()
+        self._roots: dict[str, duckdb.DuckDBPyConnection] = {}
+        self._plans = Plans(lambda: self._cursor(_FOR_KEPT_PLANS))
 
     @contextmanager
     def session(self) -> Iterator[Session]:
+        with self._cursor(_FOR_LARGE_INPUTS) as cursor:
+            yield Session(cursor)
+
+    def rows(self, query: Query) -> list[Row]:
+        with self._ready(query) as (cursor, statement, values):
+            return _as_rows(cursor.execute(statement, values))
+
+    def frame(self, query: Query) -> pl.DataFrame:
+        with self._ready(query) as (cursor, statement, values):
+            return pl.DataFrame(cursor.sql(statement, params=values))
+
+    @contextmanager
+    def _ready(
+        self, query: Query
+    ) -> Iterator[tuple[duckdb.DuckDBPyConnection, duckdb.Statement, dict[str, Any]]]:
+        views = {name: sql_text(name) for name in query.views}
+        named = _words(query.text).union(*map(sql_words, views))
+        values = {name: value for name, value in query.values.items() if f"${name}" in named}
+        frames = {
+            name: frame[[column for column in frame.columns if column in named]]
+            for name, frame in query.frames.items()
+        }
+        if sum(frame.height for frame in frames.values()) <= _FEW_ROWS:
+            with self._plans.over(query.text, frames, views) as plan:
+                yield plan.cursor, plan.statement, values
+            return
+        with self.session() as session:
+            for name, frame in frames.items():
+                session.add_frame(name, frame)
+            for name in views:
+                session.add_view(name)
+            yield session.cursor, session.cursor.extract_statements(query.text)[0], values
+
+    def _cursor(self, settings: str) -> duckdb.DuckDBPyConnection:
+        """Of the database with these settings."""
         with self._lock:
-            cursor = self._root.cursor()
-        with cursor, closing(Session(cursor)) as session:
-            yield session
+            if settings not in self._roots:
+                root = duckdb.connect(
+                    config={
+                        # By default DuckDB downloads extensions, and spills into the current directory.
+                        "autoinstall_known_extensions": False,
+                        "autoload_known_extensions": False,
+                        "temp_directory": str(self._home / f"spill-{os.getpid()}-{os.urandom(2).hex()}"),
+                    }
+                )
+                root.execute(f"set global TimeZone = 'UTC'; {settings}")
+                for signature, body in _MACROS.items():
+                    root.execute(f"create macro {signature} as {body}")
+                self._roots[settings] = root
+            return self._roots[settings].cursor()
+
+
+def _as_rows(result: duckdb.DuckDBPyConnection) -> list[Row]:
+    columns = [column[0] for column in result.description]
+    return [dict(zip(columns, row, strict=True)) for row in result.fetchall()]
 
 
 def _used_in(name: str, values: dict[str, Any]) -> dict[str, Any]:
