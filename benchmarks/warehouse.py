@@ -15,7 +15,8 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
 from importlib import import_module
 from pathlib import Path
@@ -63,6 +64,18 @@ def new_home(options: argparse.Namespace, agents: int) -> Iterator[tuple[Replica
         yield server, warehouse, [Agent(server.client.http, name, key) for name, key in keys.items()]
 
 
+def land_all(warehouse: Warehouse, frames: Iterable[pl.DataFrame]) -> int:
+    """Lands them in order, each while the next is generated, and counts their rows."""
+    count = 0
+    with ThreadPoolExecutor(1) as pool:
+        landed = pool.submit(lambda: None)
+        for rows in frames:
+            landed.result()
+            landed, count = pool.submit(land, warehouse, rows), count + rows.height
+        landed.result()
+    return count
+
+
 def run_pipeline(warehouse: Warehouse, title: str, target: str, options: argparse.Namespace) -> float:
     """Returns its seconds of CPU."""
     started_ms = now()
@@ -80,6 +93,25 @@ def run_pipeline(warehouse: Warehouse, title: str, target: str, options: argpars
         for (start, name), (end, _) in zip(starts, [*starts[1:], (ended_ms, "")], strict=True):
             print(f"  {(end - start) / 1000:6.1f} s  {name}")
     return cpu
+
+
+@contextmanager
+def pipeline_of(warehouse: Warehouse, options: argparse.Namespace) -> Iterator[Callable[[str, str], object]]:
+    """What runs the pipeline, given a title and a target."""
+    if not options.workers:
+        yield lambda title, target: run_pipeline(warehouse, title, target, options)
+        return
+    from benchmarks.workers import new_fleet
+
+    with new_fleet(warehouse.settings.home.parent, options.workers, is_pinned=options.pin) as fleet:
+        yield lambda title, _: fleet.run_round(title)
+
+
+def stored_rows(warehouse: Warehouse, expected: int) -> int:
+    found = sum(file.row_count for file in warehouse.live_files("receipts"))
+    if found != expected:
+        raise SystemExit(f"{found:,} receipts were stored, of {expected:,}.")
+    return found
 
 
 def time_reads(
@@ -114,22 +146,25 @@ def week_of_a_fleet(options: argparse.Namespace) -> None:
     with new_home(options, options.receipts // RECEIPTS_AN_AGENT) as (server, warehouse, agents):
         agent_ids = [agent.id for agent in agents]
         print(f"{options.receipts:,} receipts of {len(agents):,} agents", flush=True)
-        for rows in batches(agent_ids, options.receipts, now() - 7 * DAY + 3 * HOUR, now() - HOUR):
-            land(warehouse, rows)
-        run_pipeline(warehouse, "Whole pipeline from landing", "45 s, 2 GB", options)
+        started = time.perf_counter()
+        land_all(warehouse, batches(agent_ids, options.receipts, now() - 7 * DAY + 3 * HOUR, now() - HOUR))
+        print(f"Generated and landed in {time.perf_counter() - started:.1f} s", flush=True)
+        with pipeline_of(warehouse, options) as run:
+            run("Whole pipeline from landing", "45 s, 2 GB")
+            found, files = stored_rows(warehouse, options.receipts), warehouse.live_files()
+            stored = [file for file in files if file.dataset == "receipts"]
+            alone, in_all = (sum(file.byte_count for file in some) / found for some in (stored, files))
+            sizes = f"{alone:.1f} bytes a receipt, {in_all:.1f} with every derived table"
+            print(f"Storage: {sizes} (target: 35)", flush=True)
 
-        files = warehouse.live_files()
-        stored = [file for file in files if file.dataset == "receipts"]
-        if (found := sum(file.row_count for file in stored)) != options.receipts:
-            raise SystemExit(f"{found:,} receipts were stored.")
-        alone, in_all = (sum(file.byte_count for file in some) / found for some in (stored, files))
-        print(f"Storage: {alone:.1f} bytes a receipt, {in_all:.1f} with every derived table (target: 35)")
-
-        for rows in batches(agent_ids, options.receipts // 100, now() - 45 * MINUTE, now() - 30 * MINUTE):
-            land(warehouse, rows)
-        with warehouse.catalog.write() as connection:
-            connection.exec_driver_sql("delete from heartbeats where every_minutes = 15")
-        run_pipeline(warehouse, "A 15-minute tick with 1% new receipts", "8 s", options)
+            new = batches(agent_ids, options.receipts // 100, now() - 45 * MINUTE, now() - 30 * MINUTE)
+            added = land_all(warehouse, new)
+            with warehouse.catalog.write() as connection:
+                connection.exec_driver_sql("delete from heartbeats where every_minutes = 15")
+            run("A 15-minute tick with 1% new receipts", "8 s")
+            print(f"All {stored_rows(warehouse, found + added):,} receipts are stored", flush=True)
+        if options.no_reads:
+            return
 
         rng = random.Random(9)
         readers = rng.choices(agents, k=options.reads)
@@ -197,7 +232,14 @@ def main() -> None:
     parser.add_argument("--reads", type=int, default=READS, help="of each kind")
     parser.add_argument("--load-seconds", type=float, default=10, help="of single receipts, at full speed")
     parser.add_argument("--steps", action="store_true", help="show each step's time")
+    parser.add_argument("--no-reads", action="store_true", help="only the fleet's pipeline and tick")
+    parser.add_argument("--workers", type=int, help="with --fleet: the daemon and this many Celery workers")
+    parser.add_argument("--pin", action="store_true", help="give each worker one core of its own")
     options = parser.parse_args()
+    if (options.workers and not options.fleet) or (options.pin and not options.workers):
+        parser.error("--pin needs --workers, which needs --fleet")
+    if options.workers or options.no_reads:
+        options.only = "fleet"
     for name, part in PARTS.items():
         if options.only in (None, name):
             part(options)
