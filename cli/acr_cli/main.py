@@ -1,6 +1,5 @@
 """Finds the command and reports its errors. Only the command asked for is imported."""
 
-import argparse
 import atexit
 import gc
 import importlib
@@ -8,11 +7,15 @@ import io
 import os
 import sys
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from acr_cli import commands
-from acr_cli.terminal import plain
 from acr_sdk import __version__
+from acr_sdk.contracts.formatting import plain
 from acr_sdk.errors import ACRError
+
+if TYPE_CHECKING:
+    import argparse
 
 
 def _modules() -> dict[str, str]:
@@ -30,7 +33,9 @@ def command_names() -> list[str]:
     return sorted(_modules())
 
 
-def build_parser(names: Sequence[str]) -> argparse.ArgumentParser:
+def build_parser(names: Sequence[str]) -> "argparse.ArgumentParser":
+    import argparse
+
     parser = argparse.ArgumentParser(
         prog="acr", description="See where your AI agent's time goes, and what fails. Start with `acr init`."
     )
@@ -58,13 +63,16 @@ def main(argv: Sequence[str] | None = None) -> int:
         if isinstance(stream, io.TextIOWrapper):
             # A pipe on Windows, or in the C locale, cannot otherwise take the reports' symbols.
             stream.reconfigure(encoding="utf-8", errors="replace")
-    if sys.argv[1:] == argv and argv in (["card", "--line"], ["card", "--line", "-"]):
-        # A host runs this at every redraw. Parsers and the garbage collector would be much of its time.
-        gc.disable()
-        from acr_hook.card.session_card import print_line
+    if sys.argv[1:] == argv and argv[:1] in (["card"], ["import"]):
+        from acr_hook.running import start_quickly
 
-        return print_line(*argv[2:])
-    if sys.argv[1:] == argv and argv[:1] in (["report"], ["card"], ["import"]):
+        start_quickly()
+        if argv in (["card", "--line"], ["card", "--line", "-"]):
+            # A host runs this at every redraw, so it does without the parsers.
+            from acr_hook.card.session_card import print_line
+
+            return print_line(*argv[2:])
+    if sys.argv[1:] == argv and argv[:1] == ["report"]:
         # It ends at once, and collecting what its imports made, also at exit, would be a tenth of its time.
         gc.disable()
         atexit.register(gc.freeze)

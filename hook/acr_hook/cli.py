@@ -4,13 +4,14 @@ import re
 from argparse import Namespace
 from pathlib import Path
 
-from acr_hook.arguments import Parser, run_command
+from acr_hook.arguments import Parser
 from acr_hook.hosts.host import hooked_host, hooked_names, host_named, host_names
 from acr_hook.install import diagnosis
 from acr_hook.install import hooks as install
 from acr_hook.ledger.database import open_ledger
 from acr_hook.ledger.settings import edit_settings, folder_keys, load_policy
 from acr_hook.percall.files import now_ms
+from acr_hook.running import run_command
 from acr_hook.shipping import background
 from acr_sdk import __version__
 from acr_sdk.delivery.connection import Connection

@@ -10,9 +10,9 @@ _DEFAULT_HOST = "claude-code"
 
 
 def main(argv: list[str] | None = None) -> int:
-    argv = sys.argv[1:] if argv is None else argv
+    is_own_process, argv = argv is None, sys.argv[1:] if argv is None else argv
     if argv[:1] == ["event"] and not {"-h", "--help"} & set(argv):
-        return _event(*argv[1:3])
+        return _event(is_own_process, *argv[1:3])
     if argv[:1] == ["proxy"]:
         from importlib import import_module
 
@@ -23,7 +23,7 @@ def main(argv: list[str] | None = None) -> int:
     return cli.main(argv)
 
 
-def _event(host_name: str = _DEFAULT_HOST, installed_home: str = "") -> int:
+def _event(is_own_process: bool, host_name: str = _DEFAULT_HOST, installed_home: str = "") -> int:
     """Handles any hook event on stdin. It exits 2 only to show a card, once the session is over."""
     at_ms, home = files.now_ms(), files.find_home(installed_home)
     payload = record.read_payload(home)
@@ -40,6 +40,10 @@ def _event(host_name: str = _DEFAULT_HOST, installed_home: str = "") -> int:
         host = host_named(host_name)
         if not isinstance(host, HookedHost):
             return _notified(home, host_name, text(payload.get("cwd")))
+        if is_own_process:
+            from acr_hook.running import start_quickly
+
+            start_quickly()
         from acr_hook.session import SessionEvent
 
         event = SessionEvent(Path(home).absolute(), host, payload)

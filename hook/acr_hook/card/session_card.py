@@ -6,7 +6,6 @@ import time
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from acr_hook.arguments import Parser, run_command
 from acr_hook.card.spending import Spending, spending
 from acr_hook.card.status_line import status_line
 from acr_hook.card.timing import SessionTime, Sink, most_first, session_time, top_sinks
@@ -14,6 +13,7 @@ from acr_hook.ledger.collect import collect
 from acr_hook.ledger.database import SESSION_DAYS, UNREAD_NOTE, is_upgrade_due, open_ledger, read_note
 from acr_hook.ledger.store import load_session
 from acr_hook.percall.lean import mapping, parse_json, text
+from acr_hook.running import run_command
 from acr_sdk.contracts import ids
 from acr_sdk.contracts.formatting import counted, duration, of_active_time
 from acr_sdk.contracts.vocabulary import FAILURES
@@ -105,6 +105,8 @@ def example() -> str:
 
 
 def main(argv: list[str]) -> int:
+    from acr_hook.arguments import Parser
+
     parser = Parser(prog="acr card", description="Print a session's card, from local data alone.")
     which = parser.add_mutually_exclusive_group()
     which.add_argument(

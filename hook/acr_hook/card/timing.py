@@ -1,9 +1,9 @@
 """Where one session's time went, for the card: `acr_sdk.contracts.timing` applied without the warehouse."""
 
 import sqlite3
-from collections import Counter
 from contextlib import closing
-from typing import NamedTuple
+from operator import attrgetter
+from typing import Any, NamedTuple
 
 from acr_hook.hosts.records import Call, Turn
 from acr_hook.percall.shell import OTHER
@@ -16,6 +16,21 @@ _READ = (
     "request_timestamp_ms, tool_start_ms, tool_ms, wait_start_ms, wait_ms, wait_kind,"
     " gap_ms, target_system_id, operation"
 )
+# Each of `timing.FACTS` that a call has, and where.
+_CALL_FACTS = {
+    "host": "origin.host",
+    "target_system_id": "tool.target",
+    "operation": "tool.operation",
+    "status": "status",
+    "duration_ms": "duration",
+    "request_timestamp_ms": "start",
+    "response_timestamp_ms": "end",
+    "ready_timestamp_ms": "ready",
+    "timeout_ms": "timeout",
+    "can_prompt": "can_prompt",
+    "is_prompted": "is_prompted",
+    "is_background": "is_background",
+}
 
 
 class Sink:
@@ -39,40 +54,35 @@ class SessionTime(NamedTuple):
     delays: tuple[tuple[str, float], ...] = ()
 
 
-class _Claim(NamedTuple):
-    start: float
-    end: float
-    kind: str
-    row: sqlite3.Row
+# Its start, its end and its kind, and the row of `_READ` that makes it.
+_Claim = tuple[float, float, str, tuple[Any, ...]]
 
 
 def session_time(calls: list[Call], turns: list[Turn]) -> SessionTime:
     rows = _timed(calls, turns)
     claims = [
-        _Claim(at := row[0] + offset, at + length, kind, row)
+        (at := row[0] + offset, at + length, kind, row)
         for row in rows
         for offset, length, kind in ((row[1], row[2], _TOOL), row[3:6])
         if length is not None
     ]
-    shares, idle_ms, away_ms = _share_out(claims, [row["request_timestamp_ms"] for row in rows])
+    shares, idle_ms, away_ms = _share_out(claims, [row[0] for row in rows])
     sinks: dict[str, Sink] = {}
     waiting_ms, delays = 0.0, dict[str, float]()
-    for claim, share in zip(claims, shares, strict=True):
-        if claim.kind in timing.ON_YOU:
-            waiting_ms += share
-        elif claim.kind in timing.DELAYS and share:
-            delays[claim.kind] = delays.get(claim.kind, 0) + share
-        elif claim.kind == _TOOL:
-            sink, is_bound = (
-                sinks.setdefault(claim.row["target_system_id"], Sink()),
-                claim.row["gap_ms"] is not None,
-            )
+    for (_, _, kind, row), share in zip(claims, shares, strict=True):
+        if kind == _TOOL:
+            gap_ms, target, operation = row[6:]
+            sink = sinks.get(target) or sinks.setdefault(target, Sink())
             sink.wall_ms += share
-            sink.is_bound |= is_bound
-            if operation := claim.row["operation"]:
+            sink.is_bound |= gap_ms is not None
+            if operation:
                 sink.operation_ms[operation] = sink.operation_ms.get(operation, 0) + share
-                if is_bound:
+                if gap_ms is not None:
                     sink.bound_operations.add(operation)
+        elif kind in timing.ON_YOU:
+            waiting_ms += share
+        elif kind in timing.DELAYS and share:
+            delays[kind] = delays.get(kind, 0) + share
     tools_ms = sum(sink.wall_ms for sink in sinks.values()) if sinks else None
     active_ms = sum(shares) + idle_ms - waiting_ms
     return SessionTime(tools_ms, waiting_ms, active_ms, sinks, away_ms, tuple(delays.items()))
@@ -96,68 +106,50 @@ def most_first(item: tuple[str, float]) -> tuple[float, str]:
     return -item[1], item[0]
 
 
-def _timed(calls: list[Call], turns: list[Turn]) -> list[sqlite3.Row]:
+def _timed(calls: list[Call], turns: list[Turn]) -> list[tuple[Any, ...]]:
     with closing(sqlite3.connect(":memory:")) as db:
         # Unlike SQLite's own min and max, these pass over nulls.
         db.create_function("least", 2, lambda a, b: b if a is None else a if b is None else min(a, b))
         db.create_function("greatest", 2, lambda a, b: b if a is None else a if b is None else max(a, b))
         db.execute(f"create table stored_rows ({', '.join(timing.FACTS)})")
-        insert = f"insert into stored_rows values (:{', :'.join(timing.FACTS)})"
-        db.executemany(insert, map(_facts, calls))
+        names, places = ", ".join(_CALL_FACTS), ", ".join("?" * len(_CALL_FACTS))
+        db.executemany(
+            f"insert into stored_rows (is_turn, {names}) values (0, {places})",
+            map(attrgetter(*_CALL_FACTS.values()), calls),
+        )
         db.executemany(
             "insert into stored_rows (is_turn, turn_kind, request_timestamp_ms, response_timestamp_ms)"
             " values (1, ?, ?, ?)",
             ((turn.kind, turn.start, turn.end) for turn in turns),
         )
-        db.row_factory = sqlite3.Row
-        # Left to itself, SQLite copies each step's formulas into every use of them.
-        rule = timing.call_time_sql().replace(" as (\n", " as materialized (\n")
+        # Left to itself, SQLite copies each step's formulas into every use of them. An offset stops that.
+        rule = timing.call_time_sql().replace("\n)", "\nlimit -1 offset 0)")
         return db.execute(f"select {_READ} from ({rule})").fetchall()
-
-
-def _facts(call: Call) -> dict[str, object]:
-    return {
-        "is_turn": False,
-        "turn_kind": None,
-        "host": call.origin.host,
-        "target_system_id": call.tool.target,
-        "operation": call.tool.operation,
-        "status": call.status,
-        "duration_ms": call.duration,
-        "request_timestamp_ms": call.start,
-        "response_timestamp_ms": call.end,
-        "ready_timestamp_ms": call.ready,
-        "timeout_ms": call.timeout,
-        "can_prompt": call.can_prompt,
-        "is_prompted": call.is_prompted,
-        "is_background": call.is_background,
-    }
 
 
 def _share_out(claims: list[_Claim], marks: list[int]) -> tuple[list[float], float, float]:
     """Each claim's share, the pauses that are short enough to count, and the time away."""
-    ends = [(float(at), 0, -1) for at in marks]
-    for number, claim in enumerate(claims):
-        if claim.end > claim.start:
-            ends += (claim.start, 1, number), (claim.end, -1, number)
+    ends = [(float(at), 0, -1, -1) for at in marks]
+    for number, (start, end, kind, _) in enumerate(claims):
+        if end > start:
+            ends += (float(start), 1, number, rank := timing.RANKS[kind]), (float(end), -1, number, rank)
     ends.sort()
     stretches = {timing.RANKS[kind]: stretch for kind, stretch in timing.STRETCHES.items()}
     shares = [0.0] * len(claims)
-    open_claims: Counter[int] = Counter()
+    open_claims: dict[int, int] = {}
     # What one claim of each rank would have got, had it been open from the start.
     given = dict.fromkeys(timing.RANKS.values(), 0.0)
     idle_ms = away_ms = left_ms = 0.0
-    stretch = None
-    for (at, step, number), (next_at, _, _) in zip(ends, ends[1:] + ends[-1:], strict=True):
+    stretch, owner = None, -1
+    for (at, step, number, rank), (next_at, _, _, _) in zip(ends, ends[1:] + ends[-1:], strict=True):
         if step:
-            rank = timing.RANKS[claims[number].kind]
             shares[number] -= step * given[rank]
-            open_claims[rank] += step
-            if not open_claims[rank]:
-                del open_claims[rank]
-        length, owner = next_at - at, min(open_claims, default=-1)
-        if stretches.get(owner) != stretch:
-            stretch, left_ms = stretches.get(owner), LONGEST_WAIT_MS
+            if count := open_claims.pop(rank, 0) + step:
+                open_claims[rank] = count
+            owner = min(open_claims) if open_claims else -1
+            if stretches.get(owner) != stretch:
+                stretch, left_ms = stretches.get(owner), LONGEST_WAIT_MS
+        length = next_at - at
         if not open_claims:
             idle_ms += length if length <= IDLE_SPLIT_MS else 0
             continue

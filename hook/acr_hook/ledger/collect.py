@@ -14,7 +14,6 @@ from acr_hook.hosts.records import Call, Origin
 from acr_hook.ledger import spool
 from acr_hook.ledger.database import open_ledger, read_note, set_aside, transaction, write_note
 from acr_hook.ledger.measures import apply_measures
-from acr_hook.ledger.settings import load_settings
 from acr_hook.ledger.store import Batch, enqueue, load_session, store
 from acr_hook.percall.files import SPOOL_FORMAT, now_ms
 from acr_sdk.contracts.tools import Tool, describe_tool, is_own_tool
@@ -60,6 +59,8 @@ def note_hook_ran(db: sqlite3.Connection, host: str, transcript_key: str | None,
 
 def has_hooks(home: Path, host: str) -> bool:
     """Whether ACR installed them, or they ran in the last day, as a plugin's do."""
+    from acr_hook.ledger.settings import load_settings
+
     settings = load_settings(home)
     if host in settings.installed_ms:
         return True

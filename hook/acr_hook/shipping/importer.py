@@ -16,13 +16,12 @@ from acr_hook.hosts.host import all_hosts
 from acr_hook.ledger.database import open_ledger
 from acr_hook.ledger.settings import edit_settings, load_settings
 from acr_hook.percall.policy import user_label
+from acr_hook.running import reuse_freed_memory
 from acr_hook.shipping.resending import queue_sessions
 from acr_hook.shipping.sharing import Sharing, is_joined, share_from
 from acr_hook.shipping.shipper import FlushResult, flush
 from acr_sdk.delivery.connection import Connection
 from acr_sdk.errors import ACRError, UnreachableError
-
-_LARGEST_REUSED_BYTES = 30 << 20
 
 
 class PartialImportError(ACRError):
@@ -100,8 +99,7 @@ def _read(connection: Connection, files: list[Path], *, progress: bool, again: b
 @contextmanager
 def _without_garbage_collection() -> Iterator[None]:
     """Records form no cycles, so looking for some would only cost time."""
-    # Once glibc has freed a block this large, it reuses smaller ones instead of mapping each anew.
-    bytes(_LARGEST_REUSED_BYTES)
+    reuse_freed_memory()
     was_enabled = gc.isenabled()
     gc.disable()
     try:

@@ -70,8 +70,8 @@ class Use(Struct, gc=False):
 
 
 def read_result(block: Block, line: Line, at: int, use: Use | None) -> Result:
-    report = line.tool_use_result
-    result = Result(at, report=report if type(report) is ToolReport else None, size=result_size(block.content))
+    report = line.tool_use_result if type(line.tool_use_result) is ToolReport else None
+    result = Result(at, report=report, size=result_size(block.content))
     if block.is_error:
         said = lines.opening(block)
         result.status, result.error_code = events.error_outcome(said)
