@@ -75,15 +75,17 @@ class FirstCopies:
 
     def save(self) -> None:
         """Many rows to a statement, and few values to bind: half the time of `executemany`."""
-        today, noted = now_ms() // DAY_MS, [(key, self._rows[key]) for key in sorted(self._noted)]
-        for at in range(0, len(noted), _ROWS_PER_INSERT):
-            part = [(key, row.session, row.start, row.mark) for key, row in noted[at : at + _ROWS_PER_INSERT]]
-            values = ",".join([f"(?, ?, ?, {today}, NULL, ?)"] * len(part))
-            self.db.execute(f"REPLACE INTO first_copies VALUES {values}", list(chain.from_iterable(part)))
-        self.db.executemany(
-            "UPDATE first_copies SET same_as = ? WHERE id = ?",
-            [(row.same_as, key) for key, row in noted if row.same_as],
-        )
+        today, keys, aliases = now_ms() // DAY_MS, sorted(self._noted), []
+        for at in range(0, len(keys), _ROWS_PER_INSERT):
+            values: list[int | None] = []
+            for key in (part := keys[at : at + _ROWS_PER_INSERT]):
+                row = self._rows[key]
+                values += key, row.session, row.start, row.mark
+                if row.same_as:
+                    aliases.append((row.same_as, key))
+            places = ",".join([f"(?, ?, ?, {today}, NULL, ?)"] * len(part))
+            self.db.execute(f"REPLACE INTO first_copies VALUES {places}", values)
+        self.db.executemany("UPDATE first_copies SET same_as = ? WHERE id = ?", aliases)
 
     def _load(self, keys: Iterable[int]) -> dict[int, First]:
         rows = self.db.execute(

@@ -58,6 +58,7 @@ _MAX_LENGTH = 20_000
 _MAX_LENGTH_WITH_HEREDOCS = 1_000_000
 # In `mkdir out && git pull && make`, the time goes to `make`. Of equals, the first counts.
 _WEIGHTS = (_SETUP, _QUICK, _QUICK_GIT, _BLOCKING | {LOOP}, _UTILITIES, {"sleep", "tail -f"})
+_WEIGHT_OF = {program: weight for weight, programs in enumerate(_WEIGHTS) for program in programs}
 _HEAVIEST = len(_WEIGHTS) + 1
 _QUOTED = "\0"
 
@@ -131,12 +132,9 @@ def _substitutions(bare: str, quoted: list[str]) -> str:
 
 
 def _weight(program: str) -> int:
-    if not program:
-        return -1
-    for weight, programs in enumerate(_WEIGHTS):
-        if program in programs:
-            return weight
-    return _HEAVIEST - (program.partition(" ")[0] == "git")
+    if program in _WEIGHT_OF:
+        return _WEIGHT_OF[program]
+    return _HEAVIEST - (program.partition(" ")[0] == "git") if program else -1
 
 
 def _stage(stage: str, quoted: list[str], extra_programs: tuple[str, ...]) -> tuple[str, str]:
@@ -161,7 +159,7 @@ def _stage(stage: str, quoted: list[str], extra_programs: tuple[str, ...]) -> tu
             return "tail -f", ""
         if name == "git":
             return _git(words), ""
-        if " " not in name and 0 <= _weight(name) < len(_WEIGHTS):
+        if " " not in name and name in _WEIGHT_OF:
             return name, ""
         following = words[0] if words else ""
         if name.endswith(".py"):

@@ -1,5 +1,6 @@
 """The parts of a chat that are read, from its one JSON value or from the log of changes that replaced it."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import msgspec
@@ -96,7 +97,10 @@ def load_chat(reading: Reading) -> Chat:
 def _apply(change: Change, requests: list[Request]) -> list[Request]:
     """Returns those that it takes out."""
     gone = []
-    match [key if whole(key) is None else whole(key) for key in change.k]:
+    path: Sequence[object] = change.k
+    if len(path) > 1 and type(path[1]) is str:
+        path = [path[0], whole(path[1]), *path[2:]]
+    match path:
         case [_]:
             cut = 0 if change.kind != _PUSH else len(requests) if change.i is None else change.i
             gone, requests[cut:] = requests[cut:], _value(change, _REQUESTS) or []
