@@ -1,5 +1,7 @@
 """Prices turns, or sums of them. Cost is never stored, so a changed price holds for all history at once."""
 
+from functools import cache
+
 import polars as pl
 
 from acr_sdk.contracts.prices import TIERS, Prices, Rates
@@ -13,13 +15,9 @@ PRICED_SUMS = (
 )
 REQUEST_TOKENS = pl.sum_horizontal("input_tokens", "cache_write_tokens", "cache_read_tokens")
 _THREAD = ("agent_id", "session_id", "subagent_id")
-_ADDED = dict.fromkeys(
-    (
-        *(f"rate_{name}" for name in Rates._fields),
-        *(f"{kind}_usd" for kind in ("cost", "input", "output", "cache_read", "cache_write", "cache_saved")),
-    ),
-    pl.Float64,
-)
+_RATES = pl.Schema({f"rate_{name}": pl.Float64 for name in Rates._fields})
+_KINDS = ("cost", "input", "output", "cache_read", "cache_write", "cache_saved")
+_NO_COSTS = pl.DataFrame(schema={**_RATES, **{f"{kind}_usd": pl.Float64 for kind in _KINDS}})
 
 
 def with_price_key(turns: pl.DataFrame) -> pl.DataFrame:
@@ -35,17 +33,24 @@ def with_rates(rows: pl.DataFrame, prices: Prices) -> pl.DataFrame:
     """Adds `rate_input` and the other `Rates` to rows with the PRICE_KEY. Null where there is no price."""
     keys = rows.select(PRICE_KEY).unique()
     found = [prices.rates(*key) or (None,) * len(Rates._fields) for key in keys.iter_rows()]
-    rates = pl.DataFrame(found, {f"rate_{name}": pl.Float64 for name in Rates._fields}, orient="row")
+    rates = pl.DataFrame(found, _RATES, orient="row")
     return rows.join(keys.hstack(rates), PRICE_KEY, "left", maintain_order="left")
 
 
 def priced(rows: pl.DataFrame, prices: Prices) -> pl.DataFrame:
     """Adds `cost_usd`, null if unpriced, and its parts, to turns or to the PRICED_SUMS of each PRICE_KEY."""
     if rows.is_empty() and "tier" in rows.columns:  # The sums below cost as much to plan for no rows.
-        return rows.hstack(pl.DataFrame(schema=_ADDED))
+        return rows.hstack(_NO_COSTS)
+    rated = with_rates(rows if "tier" in rows.columns else with_price_key(rows), prices)
+    return rated.with_columns(**_costs(frozenset(PRICED_SUMS).intersection(rows.columns)))
+
+
+@cache
+def _costs(given: frozenset[str]) -> dict[str, pl.Expr]:
+    """From the rates, and those of the PRICED_SUMS that rows have."""
 
     def count(name: str) -> pl.Expr:
-        return pl.col(name).fill_null(0) if name in rows.columns else pl.lit(0)
+        return pl.col(name).fill_null(0) if name in given else pl.lit(0)
 
     def cost(kind: str) -> pl.Expr:
         return count(f"{kind}_tokens") * pl.col(f"rate_{kind}") / 1e6
@@ -60,10 +65,10 @@ def priced(rows: pl.DataFrame, prices: Prices) -> pl.DataFrame:
     is_itemised = pl.any_horizontal(pl.col("^(input|output)_tokens$").is_not_null())
     # Some hosts write 0 for a cost that they do not know.
     reported = pl.when(count("reported_cost_usd") > 0).then(count("reported_cost_usd"))
-    return with_rates(rows if "tier" in rows.columns else with_price_key(rows), prices).with_columns(
-        cost_usd=pl.coalesce(pl.when(is_itemised).then(listed), reported),
+    return {
+        "cost_usd": pl.coalesce(pl.when(is_itemised).then(listed), reported),
         **{f"{kind}_usd": pl.when(is_itemised).then(part) for kind, part in parts.items()},
-    )
+    }
 
 
 def with_maker(calls: pl.DataFrame, turns: pl.DataFrame, *columns: str) -> pl.DataFrame:

@@ -5,7 +5,7 @@ them. Each row of facts gets a `from_ms`: a moment that is on the same side of e
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date
 
@@ -110,6 +110,10 @@ def stored_facts(
     return warehouse.read(files, table.schema, where=where, columns=columns)
 
 
+def _joined(parts: Sequence[pl.DataFrame]) -> pl.DataFrame:
+    return parts[0] if len(parts) == 1 else pl.concat(parts, rechunk=True)
+
+
 class _Shard:
     def __init__(
         self,
@@ -150,20 +154,19 @@ class _Shard:
             for table, facts in self._of_rows(rows.filter(test) if self.is_by_rows else rows).items():
                 parts[table].append(facts)
         within = {day: at for day, at in stored.items() if self._is_within(at)}
-        for table, columns in self.wanted.items() if within else ():
-            parts[table].append(self._stored(table, list(columns), within))
+        for table, facts in self._stored(within):
+            parts[table].append(facts)
         if archived := self._archived():
             for table in () if self.is_by_rows else self.wanted:
                 parts[table].append(archived[table][[*self.wanted[table], "from_ms"]])
             found |= self._archived_calls(archived)
         is_inside = _FROM.is_between(selection.start_ms or 0, selection.end_ms or 2**62, closed="left")
+        is_asked = is_inside if self.is_by_rows else is_inside & test
         for table, columns in self.wanted.items():
-            facts = (
-                pl.concat(parts[table], rechunk=True)
-                if parts[table]
-                else table.no_rows([*columns, "from_ms"])
-            )
-            found[table.name] = facts.filter(is_inside if self.is_by_rows else is_inside & test)
+            if filled := [part for part in parts[table] if part.height]:
+                found[table.name] = _joined(filled).filter(is_asked)
+            else:
+                found[table.name] = table.no_rows([*columns, "from_ms"])
         return found
 
     def _is_within(self, at: int) -> bool:
@@ -195,7 +198,8 @@ class _Shard:
     def _read(self, table: FactTable, columns: list[str], days: Collection[date]) -> list[pl.DataFrame]:
         files: dict[LakeFile, list[date]] = defaultdict(list)
         for day in sorted(days):
-            files[self.files[table][day]].append(day)
+            if (file := self.files[table][day]).row_count:
+                files[file].append(day)
         if len(self.agents) > 1:
             where = self.window.theirs & pl.col("day").is_in(list(days))
             return [self.warehouse.read(list(files), table.schema, where=where, columns=columns)]
@@ -203,13 +207,18 @@ class _Shard:
         for file, theirs in files.items():
             rows = rows_of_agent(self.warehouse, file, table.schema, columns, self.agents[0].agent_id)
             is_whole = len(theirs) == len(packs.origins(file))
-            parts.append(rows if is_whole else rows.filter(pl.col("day").is_in(theirs)))
+            if rows.height:
+                parts.append(rows if is_whole else rows.filter(pl.col("day").is_in(theirs)))
         return parts
 
-    def _stored(self, table: FactTable, columns: list[str], days: Mapping[date, int]) -> pl.DataFrame:
-        moved = {day_start_ms(day): at for day, at in days.items() if at % DAY_MS}
-        rows = pl.concat(self._read(table, columns, days), rechunk=True)
-        return rows.with_columns(from_ms=_DAY_START.replace(moved) if moved else _DAY_START)
+    def _stored(self, days: Mapping[date, int]) -> Iterator[tuple[FactTable, pl.DataFrame]]:
+        from_ms = _DAY_START
+        for day, at in days.items():
+            if at % DAY_MS:
+                from_ms = pl.when(day_start_ms(day) == _DAY_START).then(at).otherwise(from_ms)
+        for table, columns in self.wanted.items() if days else ():
+            if parts := self._read(table, list(columns), days):
+                yield table, _joined(parts).with_columns(from_ms=from_ms)
 
     def _of_rows(self, rows: pl.DataFrame) -> dict[FactTable, pl.DataFrame]:
         if rows.is_empty():

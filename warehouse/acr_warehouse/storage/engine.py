@@ -3,6 +3,7 @@
 import os
 import re
 import threading
+import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cache, lru_cache, reduce
@@ -27,6 +28,8 @@ _FEW_ROWS = 50_000
 _FOR_KEPT_PLANS = "set global threads = 1; set global enable_optimizer = false"
 # This rewrite doubles the planning of a wide rollup.
 _FOR_LARGE_INPUTS = "set global disabled_optimizers = 'grouping_sets'"
+# For a few rows, that copy costs half of what DuckDB's advice does.
+warnings.filterwarnings("ignore", "Arrow output on a DB-API result makes an extra copy")
 
 
 def _one_of(values: tuple[str, ...]) -> str:
@@ -92,8 +95,8 @@ def sql_words(name: str) -> frozenset[str]:
 
 
 @lru_cache(1024)
-def _words(text: str) -> frozenset[str]:
-    return frozenset(re.findall(r"\$?\w+", re.sub(r"--.*", "", text)))
+def _words(*texts: str) -> frozenset[str]:
+    return frozenset(re.findall(r"\$?\w+", re.sub(r"--.*", "", "\n".join(texts))))
 
 
 @cache
@@ -144,6 +147,19 @@ class Query(NamedTuple):
     views: tuple[str, ...] = ()
     values: Mapping[str, Any] = {}
 
+    @property
+    def is_small(self) -> bool:
+        return sum(frame.height for frame in self.frames.values()) <= _FEW_ROWS
+
+    @property
+    def used_frames(self) -> dict[str, pl.DataFrame]:
+        named = _words(self.text, *map(sql_text, self.views))
+        return {name: rows[[c for c in rows.columns if c in named]] for name, rows in self.frames.items()}
+
+    @property
+    def used_values(self) -> dict[str, Any]:
+        return {name: value for name, value in self.values.items() if f"${name}" in _words(self.text)}
+
 
 class Engine:
     def __init__(self, home: Path) -> None:
@@ -157,34 +173,34 @@ class Engine:
             yield Session(cursor)
 
     def rows(self, query: Query) -> list[Row]:
-        with self._ready(query) as (cursor, statement, values):
-            return _as_rows(cursor.execute(statement, values))
+        if query.is_small:
+            with self._executed(query) as result:
+                return _as_rows(result)
+        with self._session_for(query) as session:
+            return _as_rows(session.cursor.execute(query.text, query.used_values))
 
     def frame(self, query: Query) -> pl.DataFrame:
-        with self._ready(query) as (cursor, statement, values):
-            return pl.DataFrame(cursor.sql(statement, params=values))
+        if query.is_small:
+            with self._executed(query) as result:
+                return pl.DataFrame(result.to_arrow_table())
+        with self._session_for(query) as session:
+            rows: pl.DataFrame = session.cursor.sql(query.text, params=query.used_values).pl()
+            return rows
 
     @contextmanager
-    def _ready(
-        self, query: Query
-    ) -> Iterator[tuple[duckdb.DuckDBPyConnection, duckdb.Statement, dict[str, Any]]]:
+    def _executed(self, query: Query) -> Iterator[duckdb.DuckDBPyConnection]:
         views = {name: sql_text(name) for name in query.views}
-        named = _words(query.text).union(*map(sql_words, views))
-        values = {name: value for name, value in query.values.items() if f"${name}" in named}
-        frames = {
-            name: frame[[column for column in frame.columns if column in named]]
-            for name, frame in query.frames.items()
-        }
-        if sum(frame.height for frame in frames.values()) <= _FEW_ROWS:
-            with self._plans.over(query.text, frames, views) as plan:
-                yield plan.cursor, plan.statement, values
-            return
+        with self._plans.over(query.text, query.used_frames, views) as plan:
+            yield plan.cursor.execute(plan.statement, query.used_values)
+
+    @contextmanager
+    def _session_for(self, query: Query) -> Iterator[Session]:
         with self.session() as session:
-            for name, frame in frames.items():
+            for name, frame in query.used_frames.items():
                 session.add_frame(name, frame)
-            for name in views:
+            for name in query.views:
                 session.add_view(name)
-            yield session.cursor, session.cursor.extract_statements(query.text)[0], values
+            yield session
 
     def _cursor(self, settings: str) -> duckdb.DuckDBPyConnection:
         """Of the database with these settings."""
