@@ -29,7 +29,7 @@ from acr_warehouse.lenses.query import LensQuery, Window, compared_periods
 from acr_warehouse.lenses.shared.declarations import host_of, latest_change
 from acr_warehouse.lenses.shared.money import with_costs, with_pricing
 from acr_warehouse.rollups.reading import ARCHIVED_CALLS, ROWS, Selection, matching, read_facts
-from acr_warehouse.rollups.tables import FACTS
+from acr_warehouse.rollups.tables import FACTS, SUMMARIES
 from acr_warehouse.storage.engine import Query, Row, relations_in, sql_text, sql_words
 from acr_warehouse.storage.warehouse import Warehouse
 
@@ -62,6 +62,12 @@ def tables_behind(query: str) -> frozenset[str]:
     return tables | {ROWS} if named & _SINGLE else tables
 
 
+def _only_compared(queries: Iterable[str]) -> set[str]:
+    """The tables that only comparisons read. The summaries also tell which groups a split has."""
+    others = (name for name in queries if "cuts" not in relations_in(name))
+    return FACTS.keys() - {SUMMARIES.name}.union(*map(tables_behind, others))
+
+
 def tables_of(lenses: Iterable[Lens]) -> set[str]:
     return {table for lens in lenses for query in lens.queries for table in tables_behind(query)}
 
@@ -80,6 +86,7 @@ def compute(
         hosts = [{"host": host_of(snapshot)} for snapshot in compositions if query.split == "host"]
         for filters in (query.filters, *hosts, *([{"host": None}] if hosts else [])):
             cuts.update(at for _, *ends in _comparisons(_under(filters, compositions), window) for at in ends)
+    queries = {name for lens in lenses for name in lens.queries}
     selection = Selection(
         compared_periods(window)[0] if looks_back and window.start_ms is not None else window.start_ms,
         window.until_ms,
@@ -87,9 +94,10 @@ def compute(
         query.include_env,
         cuts,
         window.start_ms,
+        from_first_cut=_only_compared(queries) if cuts else (),
     )
     columns = {"call_count", *filter(None, (query.split, focus))}
-    columns.update(*(words_behind(name) for lens in lenses for name in lens.queries))
+    columns.update(*(words_behind(name) for name in queries))
     found = read_facts(warehouse, [agent], tables_of(lenses), selection, with_pricing(columns))
     frames: Frames = with_costs(warehouse, found)
     if focus and focus not in query.filters and (busiest := _busiest(frames, focus, window)):

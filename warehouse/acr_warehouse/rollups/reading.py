@@ -19,7 +19,7 @@ from acr_warehouse.receipts.moments import with_times
 from acr_warehouse.receipts.window import Window, by_shard, days_of, started_between
 from acr_warehouse.rollups import packs
 from acr_warehouse.rollups.archived import read_archive
-from acr_warehouse.rollups.cache import rows_of_agent
+from acr_warehouse.rollups.cache import facts_of_days, rows_of_agent
 from acr_warehouse.rollups.tables import FACTS, SESSIONS, SUMMARIES, FactTable, Wanted, facts_of, inputs_of
 from acr_warehouse.storage.warehouse import Warehouse
 
@@ -45,6 +45,8 @@ class Selection:
     # Where the present period starts, if the one before is read too. An archived day that it splits is in it.
     present_ms: int | None = None
     includes_archive: bool = True
+    # Tables of which nothing before the first cut is needed.
+    from_first_cut: Collection[str] = ()
 
     @property
     def edges(self) -> list[int]:
@@ -110,10 +112,6 @@ def stored_facts(
     return warehouse.read(files, table.schema, where=where, columns=columns)
 
 
-def _joined(parts: Sequence[pl.DataFrame]) -> pl.DataFrame:
-    return parts[0] if len(parts) == 1 else pl.concat(parts, rechunk=True)
-
-
 class _Shard:
     def __init__(
         self,
@@ -141,18 +139,16 @@ class _Shard:
         found = Found()
         found.is_fresh = self.is_by_rows or self.has_rows or self._current_days() != self.window.days
         parts: dict[FactTable, list[pl.DataFrame]] = defaultdict(list)
-        rows = None
         if self.has_rows:
             rows = self.window.rows(self.window.days)
             found[ROWS] = rows.filter(test, started_between(selection.start_ms, selection.end_ms))
-        if raw_days and self.wanted:
-            rows = (
-                self.window.rows(raw_days)
-                if rows is None
-                else rows.filter(pl.col("day").is_in(list(raw_days)))
-            )
-            for table, facts in self._of_rows(rows.filter(test) if self.is_by_rows else rows).items():
-                parts[table].append(facts)
+            computed = [self._of_rows(rows.filter(pl.col("day").is_in(list(raw_days))))]
+        else:
+            changed = raw_days & self.window.changed
+            computed = [self._of_cut_days(raw_days - changed), self._of_days(changed)]
+        for facts_by_name in computed:
+            for name, facts in facts_by_name.items():
+                parts[FACTS[name]].append(facts)
         within = {day: at for day, at in stored.items() if self._is_within(at)}
         for table, facts in self._stored(within):
             parts[table].append(facts)
@@ -164,7 +160,7 @@ class _Shard:
         is_asked = is_inside if self.is_by_rows else is_inside & test
         for table, columns in self.wanted.items():
             if filled := [part for part in parts[table] if part.height]:
-                found[table.name] = _joined(filled).filter(is_asked)
+                found[table.name] = pl.concat(filled, rechunk=True).filter(is_asked)
             else:
                 found[table.name] = table.no_rows([*columns, "from_ms"])
         return found
@@ -217,17 +213,35 @@ class _Shard:
             if at % DAY_MS:
                 from_ms = pl.when(day_start_ms(day) == _DAY_START).then(at).otherwise(from_ms)
         for table, columns in self.wanted.items() if days else ():
-            if parts := self._read(table, list(columns), days):
-                yield table, _joined(parts).with_columns(from_ms=from_ms)
+            since = min(self.selection.cuts) if table.name in self.selection.from_first_cut else 0
+            if parts := self._read(table, list(columns), [day for day, at in days.items() if at >= since]):
+                yield table, pl.concat(parts, rechunk=True).with_columns(from_ms=from_ms)
 
-    def _of_rows(self, rows: pl.DataFrame) -> dict[FactTable, pl.DataFrame]:
-        if rows.is_empty():
+    def _of_cut_days(self, days: Collection[date]) -> dict[str, pl.DataFrame]:
+        """Of days that are as their files have them. A week's edge stays where it is for an hour."""
+        if not days:
+            return {}
+        key = (
+            frozenset(self.window.stored[day].name for day in days),
+            frozenset(agent.agent_id for agent in self.agents),
+            tuple(edge for edge in self.selection.edges if utc_day(edge) in days),
+            frozenset((table, *columns) for table, columns in self.wanted.items()),
+            (*self.selection.filters.items(), self.selection.include_env) if self.is_by_rows else None,
+        )
+        return facts_of_days(self.warehouse, key, lambda: self._of_days(days))
+
+    def _of_days(self, days: Collection[date]) -> dict[str, pl.DataFrame]:
+        return self._of_rows(self.window.rows(days)) if days and self.wanted else {}
+
+    def _of_rows(self, rows: pl.DataFrame) -> dict[str, pl.DataFrame]:
+        rows = rows.filter(self.selection.test()) if self.is_by_rows else rows
+        if rows.is_empty() or not self.wanted:
             return {}
         edges = pl.Series([0, *self.selection.edges], dtype=pl.Int64)
         last_edge = edges.gather(edges.search_sorted(rows["request_timestamp_ms"], "right") - 1)
         rows = rows.with_columns(from_ms=pl.max_horizontal(STARTED // DAY_MS * DAY_MS, last_edge))
         wanted = {table: [*columns, "from_ms"] for table, columns in self.wanted.items()}
-        return facts_of(self.warehouse.engine, rows, wanted)
+        return {table.name: facts for table, facts in facts_of(self.warehouse.engine, rows, wanted).items()}
 
     def _archived(self) -> dict[FactTable, pl.DataFrame]:
         """An archived day cannot be split, so it counts whole if the window touches it."""

@@ -58,7 +58,8 @@ def recurring(amount: float, times: int, sizes: Sequence[float]) -> float:
     cap = max(_OUTLIER_RATIO * median_low(sizes), min(nlargest(LEAST_TIMES, sizes)))
     share = min(1, amount / sum(sizes)) if len(sizes) <= times else 1
     rest = max(0, amount - share * max(sizes))
-    return min(rest + 2 * rest / (times - 1), amount * sum(min(size, cap) for size in sizes) / sum(sizes))
+    capped = sum([size if size < cap else cap for size in sizes])
+    return min(rest + 2 * rest / (times - 1), amount * capped / sum(sizes))
 
 
 def some_of(names: list[str], most: int = 3) -> str:
