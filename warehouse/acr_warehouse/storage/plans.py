@@ -13,6 +13,7 @@ import duckdb
 import polars as pl
 
 _MOST_KEPT = 128
+_MOST_HELD_ROWS = 5000
 
 
 class _Slot:
@@ -40,7 +41,8 @@ class Plan:
             cursor.execute(f"create temp view {name} as {view}")
         (self.statement,) = cursor.extract_statements(text)
         # DuckDB plans anew for each value of a parameter, so of such a query only the parsing is saved.
-        if not self.statement.named_parameters:
+        self.is_prepared = not self.statement.named_parameters
+        if self.is_prepared:
             cursor.execute(f"prepare kept as {text}")
             (self.statement,) = cursor.extract_statements("execute kept")
 
@@ -60,6 +62,11 @@ class Plans:
         for name, frame in frames.items():
             plan.slots[name].frame = frame
         yield plan
+        # A prepared plan holds on to its last run's hash tables, until a run over no rows replaces them.
+        if plan.is_prepared and sum(frame.height for frame in frames.values()) > _MOST_HELD_ROWS:
+            for slot in plan.slots.values():
+                slot.frame = slot.frame.clear()
+            plan.cursor.execute(plan.statement).fetchall()
         # A slice would keep the whole of its file in memory.
         for slot in plan.slots.values():
             del slot.frame
