@@ -27,7 +27,8 @@ def fetch(connection: Connection, name: str, asked: Mapping[str, Any]) -> Body:
     """The route's body, counting whatever was still in the spool."""
     query = query_for(name, asked)
     ship_spool(connection)
-    # The presenter, and on a screen Rich, load while the server works.
+    # The presenter, and on a screen Rich, load while the server works. What the request needs loads first.
+    import_module("http.client")
     loading = Thread(target=_load_to_show, args=[name])
     loading.start()
     try:
