@@ -5,6 +5,8 @@ A million tokens of Opus 4.5 cost $5 in, $25 out, $6.25 written and $0.50 read.
 
 import pytest
 
+from acr_cli.reporting import render
+from acr_sdk.contracts.vocabulary import DELEGATION_TARGET
 from acr_warehouse.errors import InvalidQueryError
 from tests.lenses.support import BASH, READ, Subject, T, call, pick, picks
 from tests.support.receipts import DAY, HOUR, MINUTE, SECOND, now, receipt, turn
@@ -56,6 +58,16 @@ def test_every_breakdown_adds_up_to_the_cost_and_an_unknown_model_is_in_none(me)
     assert pick(body, "subagents_usd", "cache_saved_usd") == (usd(5000), usd(95_000 - 32_500))
     assert body["unpriced_models"] == ["unheard-of"]
     assert me.lens("cost", model=OPUS)["totals"]["cost_usd"] == usd(42_500)
+
+
+def test_cost_and_friction_say_which_runs_and_tokens_they_count(me):
+    runs = [call(n, DELEGATION_TARGET, operation="Explore") for n in range(2)]
+    me.send(*runs, turns=[message(T, output=400, read=30_000_000, subagent_id="x")])
+    cost, friction = (render(*pair) for pair in me.lenses(["cost", "friction"], scope="day").items())
+    assert "1 whose own requests were recorded" in cost
+    assert "  Cache reads  $15.00  99.9%\n  Output        $0.01   0.1%\n" in cost
+    assert "Every run counts here" in friction
+    assert "400  (not counting 30,000,000 read from the cache)" in friction
 
 
 def test_without_tokens_there_is_no_cost(me):

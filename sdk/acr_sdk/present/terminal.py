@@ -68,6 +68,11 @@ def _block(block: Block, zone: ZoneInfo) -> Iterator[Paragraph | Grid]:
                 for f in block.figures
             ]
             yield Grid(rows, "lrl")
+        case Facts() if all(f.kind == "money" for f in block.figures):
+            yield from _line(block.title, "strong")
+            yield Grid(
+                [[_span(f.label), _span(f.text(zone)), _span(f.caption)] for f in block.figures], "lrr"
+            )
         case Facts():
             yield from _line(block.title, "strong")
             texts = [f"{f.text(zone)}  {f.caption}".rstrip() for f in block.figures]

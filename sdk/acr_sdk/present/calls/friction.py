@@ -34,7 +34,7 @@ def present(body: FrictionReport) -> list[Block]:
         return blocks
     blocks.append(sinks(body["top_targets"], summary["target_count"]))
     if body["delegation"]:
-        note = "A subagent's own calls are already among the sinks."
+        note = "Every run counts here. Its own calls, if they were recorded, are among the sinks."
         blocks.append(Table("subagents", _SUBAGENTS, body["delegation"], title="Subagents", note=note))
     unseen = [Figure(label, None, why=reasons[key]) for key, label in _UNSEEN.items() if key in reasons]
     facts = [
@@ -189,6 +189,8 @@ def _costs(body: FrictionReport) -> Iterator[Figure]:
         share = percent(tax["percentage_of_wait"])
         yield Figure("Shadow tax", f"{share} of tool time went on failures, reported retries and queues")
     if summary["total_tokens_used"] is not None:
-        wasted = summary["wasted_tokens"]
+        wasted, read = summary["wasted_tokens"], summary["cache_read_tokens"]
         tokens = words.count("Tokens", summary["total_tokens_used"], "total_tokens_used")
-        yield replace(tokens, note=f"({number(wasted)} on failed calls)", data={"wasted_tokens": wasted})
+        notes = [f"{number(wasted)} on failed calls"] * (wasted is not None)
+        notes += [f"not counting {number(read)} read from the cache"] * bool(read)
+        yield replace(tokens, note=f"({'; '.join(notes)})" * bool(notes), data={"wasted_tokens": wasted})

@@ -37,6 +37,8 @@ def present(body: CostReport) -> list[Block]:
     totals, saved = body["totals"], body["cache_saved_usd"]
     cache = "" if saved is None else f"the cache {'saved' if saved >= 0 else 'added'} {money(abs(saved))}"
     requests = counted(totals["request_count"], "request")
+    # A host can report a run, which friction counts, without the subagent's own transcript.
+    subagents = f"{body['subagent_count']:,} whose own requests were recorded"
     headline = [
         priced("Estimated cost", totals["cost_usd"], "cost_usd", f"{requests}, at list prices or your own"),
         Figure(
@@ -47,7 +49,7 @@ def present(body: CostReport) -> list[Block]:
             kind="percent",
             key="cache_hit_rate",
         ),
-        priced("Subagents", body["subagents_usd"], "subagents_usd", f"{body['subagent_count']:,} ran"),
+        priced("Subagents", body["subagents_usd"], "subagents_usd", subagents),
         priced("Failed calls", body["failed_calls_usd"], "failed_calls_usd", "the messages that made them"),
     ]
     kinds = [
