@@ -3,7 +3,7 @@
 import re
 import subprocess
 import time
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from types import SimpleNamespace
 
 import httpx
@@ -23,6 +23,7 @@ NOON = now() // DAY * DAY + DAY // 2
 # Receipts by their age in days, with gaps between. The first is past retention.
 CALLS = {200: 1, 12: 2, 9: 3, 6: 4}
 LATE = 20
+ENDED = ("SUCCESS", "FAILURE")
 ASSETS = """{assetNodes {
     assetKey {path} isMaterializable staleStatus dependencyKeys {path}
     assetMaterializations(limit: 1) {timestamp}
@@ -40,6 +41,15 @@ LOG = """query ($id: ID!) {logsForRun(runId: $id) {... on EventConnection {event
 LAUNCH = """mutation ($job: String!) {launchRun(executionParams: {selector: {
     repositoryLocationName: "acr_pipelines.definitions", repositoryName: "__repository__", jobName: $job
 }}) {... on LaunchRunSuccess {run {id}}}}"""
+SELECTOR = """(sensorSelector: {
+    repositoryLocationName: "acr_pipelines.definitions", repositoryName: "__repository__",
+    sensorName: "due_work"
+})"""
+SENSOR = "{sensorOrError" + SELECTOR + "{... on Sensor {sensorState {id}}}}"
+START = "mutation {startSensor" + SELECTOR + "{... on Sensor {sensorState {status}}}}"
+STOP = """mutation ($id: String!) {stopSensor(id: $id) {
+    ... on StopSensorMutationResult {instigationState {status}}
+}}"""
 
 
 def day(age):
@@ -61,7 +71,7 @@ class Dagster(SimpleNamespace):
     def finished(self, is_wanted):
         def found():
             time.sleep(1)
-            return [run for run in self.runs() if run["status"] in ("SUCCESS", "FAILURE") and is_wanted(run)]
+            return [run for run in self.runs() if run["status"] in ENDED and is_wanted(run)]
 
         (run,) = wait_until(found, 300)
         return run
@@ -70,6 +80,16 @@ class Dagster(SimpleNamespace):
         """The run's status, and all that its log says."""
         run_id = self.ask(LAUNCH, job=job)["launchRun"]["run"]["id"]
         return self.finished(lambda run: run["id"] == run_id)["status"], str(self.ask(LOG, id=run_id))
+
+    @contextmanager
+    def sensor_stopped(self):
+        """So that whatever changes in the block is the test's own doing."""
+        state = self.ask(SENSOR)["sensorOrError"]["sensorState"]
+        assert self.ask(STOP, id=state["id"])["stopSensor"]["instigationState"] == {"status": "STOPPED"}
+        try:
+            yield
+        finally:
+            assert self.ask(START)["startSensor"]["sensorState"] == {"status": "RUNNING"}
 
     def sql(self, query):
         return run_sql(self.server.warehouse, query).rows()
@@ -157,7 +177,7 @@ def test_archival_is_previewed_and_a_failed_one_says_why_and_is_repaired_by_anot
 def test_a_backfill_from_the_browser_restores_a_damaged_table(dagster, home):
     query = "select * from daily_summaries order by all"
     figures, others = dagster.sql(query), dagster.server.warehouse.live_files("receipts", "daily_sessions")
-    with chromium() as browser, new_page(browser) as page:
+    with dagster.sensor_stopped(), chromium() as browser, new_page(browser) as page:
         page.goto(f"{dagster.url}/assets/daily_summaries?view=lineage&lineageScope=upstream&lineageDepth=3")
         for name in ("landing", "staged", "receipts"):
             expect(page.locator("foreignObject").get_by_text(name, exact=True).first).to_be_visible(
@@ -174,15 +194,17 @@ def test_a_backfill_from_the_browser_restores_a_damaged_table(dagster, home):
             for file in dagster.server.warehouse.live_files("daily_summaries")
             if str(file.first_day) <= day(9) <= str(file.last_day)
         )
+        # A run that began before the sensor stopped would find the damage first.
+        wait_until(lambda: time.sleep(1) or all(run["status"] in ENDED for run in dagster.runs()), 300)
         (home / "lake" / file.name).write_bytes(b"damaged")
         dialog.get_by_role("button", name="Launch backfill").click()
         run = dagster.finished(lambda run: "dagster/backfill" in run["tags"])
-    assert run["status"] == "SUCCESS"
-    assert days_built(run) == {("daily_summaries", day(12)), ("daily_summaries", day(9))}
-    assert dagster.server.warehouse.live_files("receipts", "daily_sessions") == others
-    asked = [row for row in figures if str(row[1]) in (day(12), day(9))]
-    assert len(asked) == 2
-    assert all(row in dagster.sql(query) for row in asked)
+        assert run["status"] == "SUCCESS"
+        assert days_built(run) == {("daily_summaries", day(12)), ("daily_summaries", day(9))}
+        assert dagster.server.warehouse.live_files("receipts", "daily_sessions") == others
+        asked = [row for row in figures if str(row[1]) in (day(12), day(9))]
+        assert len(asked) == 2
+        assert all(row in dagster.sql(query) for row in asked)
     # The file held another day too, which the sensor then finds out of date.
     wait_until(lambda: time.sleep(1) or dagster.sql(query) == figures, 300)
 
