@@ -2,12 +2,13 @@
 
 import os
 import sqlite3
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager, suppress
+from collections.abc import Sequence
+from contextlib import AbstractContextManager, closing, suppress
 from pathlib import Path
 
 from filelock import FileLock
 
+from acr_pipelines.connections import close_idle, connections_kept
 from acr_sdk.delivery.home import write_atomically
 from acr_warehouse.clock import now_ms
 from acr_warehouse.recovery.catalog_file import is_whole_database
@@ -58,25 +59,16 @@ def use_dagster_home(settings: Settings) -> Path:
     return folder
 
 
-@contextmanager
-def logs_held_open(settings: Settings, run_id: str = _INDEX) -> Iterator[None]:
-    """Dagster connects anew for each event, and SQLite rewrites a file whenever its last reader leaves."""
-    with ExitStack() as held:
-        for name in {_INDEX, run_id}:
-            with suppress(sqlite3.Error):
-                held.enter_context(_log(settings, name)).execute("pragma schema_version").fetchall()
-        yield
+def logs_held_open(settings: Settings) -> AbstractContextManager[None]:
+    return connections_kept(settings.home / "dagster")
 
 
 def delete_leftovers(settings: Settings, run_ids: Sequence[str]) -> None:
     """Of a deleted run, Dagster leaves an empty file and its checks' results, and has no way to drop them."""
+    close_idle()
     for run_id in run_ids:
         for path in (settings.home / _LOGS).glob(f"{run_id}.db*"):
             path.unlink(missing_ok=True)
-    with suppress(sqlite3.Error), _log(settings, _INDEX) as index, index:
+    address = (settings.home / _LOGS / f"{_INDEX}.db").absolute().as_uri() + "?mode=rw"
+    with suppress(sqlite3.Error), closing(sqlite3.connect(address, uri=True)) as index, index:
         index.executemany("delete from asset_check_executions where run_id = ?", zip(run_ids))
-
-
-def _log(settings: Settings, name: str) -> closing[sqlite3.Connection]:
-    path = (settings.home / _LOGS / f"{name}.db").absolute()
-    return closing(sqlite3.connect(f"{path.as_uri()}?mode=rw", uri=True, check_same_thread=False))

@@ -12,10 +12,10 @@ from filelock import FileLock
 
 from acr_pipelines.definitions import build_definitions
 from acr_pipelines.defs import archive
-from acr_pipelines.defs.days import ranges, update_partitions
+from acr_pipelines.defs.days import planned_briefly, ranges, update_partitions
 from acr_pipelines.defs.history import fail_killed_runs, forget_former_assets
 from acr_pipelines.defs.resources import RUN_LEASES
-from acr_pipelines.defs.sensor import LAUNCHING, NAME, next_runs
+from acr_pipelines.defs.sensor import LAUNCHING, NAME, next_runs, unrecorded
 from acr_pipelines.defs.tables import BACKFILL, PIPELINE, asset_steps, keys_of
 from acr_pipelines.defs.work import QUIET
 from acr_pipelines.instance import logs_held_open, use_dagster_home
@@ -46,7 +46,8 @@ class Launcher:
     def run_round(self, *, is_forced: bool) -> None:
         """Does what the sensor asks for, until it asks for nothing."""
         round_ = Round(now_ms(), is_forced)
-        while requests := next_runs(self.instance, self.warehouse, round_):
+        lacking = unrecorded(self.instance, update_partitions(self.instance, self.warehouse))
+        while requests := next_runs(self.instance, self.warehouse, round_, lacking):
             for request in requests:
                 self._execute(request, {} if is_forced else {"dagster/sensor_name": NAME})
 
@@ -72,7 +73,7 @@ class Launcher:
     def _execute(self, request: dg.RunRequest, tags: dict[str, str] | None = None) -> None:
         job, run_id = self._definitions.resolve_job_def(request.job_name or PIPELINE), str(uuid4())
         # Held from before the run is recorded, so that a kill at any moment is noticed.
-        with lease(self.warehouse.catalog, f"{RUN_LEASES}{run_id}/launch"):
+        with lease(self.warehouse.catalog, f"{RUN_LEASES}{run_id}/launch"), planned_briefly(request.tags):
             result = job.execute_in_process(
                 QUIET,
                 instance=self.instance,
@@ -105,8 +106,8 @@ def launching(warehouse: Warehouse) -> Iterator[Launcher]:
         # Two processes that create Dagster's SQLite files at once can corrupt them.
         FileLock(settings.home / "pipeline.lock"),
         lease(warehouse.catalog, LAUNCHING),
-        dg.DagsterInstance.get() as instance,
         logs_held_open(settings),
+        dg.DagsterInstance.get() as instance,
     ):
         fail_killed_runs(instance, warehouse)
         forget_former_assets(instance)

@@ -1,9 +1,13 @@
 """The partitions: the UTC days that have data. A calendar would show each day without any as missing."""
 
+import os
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from datetime import date
 from itertools import groupby
+from typing import Any
 
 import dagster as dg
 import polars as pl
@@ -14,10 +18,31 @@ from acr_warehouse.recovery.repair import recovering
 from acr_warehouse.storage.warehouse import Warehouse
 
 _NAME = "utc_days"
-DAYS = dg.DynamicPartitionsDefinition(name=_NAME)
 _FIRST, _LAST = "dagster/asset_partition_range_start", "dagster/asset_partition_range_end"
+_PLANS_RANGES = "DAGSTER_EMIT_PARTITION_SUBSET_IN_PLANNED_EVENTS"
 # By the name of a file that spans days. Files never change.
 _counted: dict[str, dict[date, int]] = {}
+_of_this_run: ContextVar[Sequence[str]] = ContextVar("days", default=())
+
+
+class _Days(dg.DynamicPartitionsDefinition):
+    def get_partition_keys_in_range(self, partition_key_range: dg.PartitionKeyRange) -> Sequence[str]:
+        if (days := _of_this_run.get()) and (days[0], days[-1]) == tuple(partition_key_range):
+            return days
+        return super().get_partition_keys_in_range(partition_key_range)
+
+
+DAYS = _Days(name=_NAME)
+
+
+def describe_days(table: str, facts_by_day: Mapping[str, Mapping[str, Any]]) -> None:
+    """For every day of this run, in order. Dagster would list them all anew for each."""
+    token = _of_this_run.set(list(facts_by_day))
+    try:
+        for day, facts in facts_by_day.items():
+            dg.AssetExecutionContext.get().add_asset_metadata(facts, table, day)
+    finally:
+        _of_this_run.reset(token)
 
 
 def rows_by_day(warehouse: Warehouse, *tables: str) -> Counter[date]:
@@ -61,6 +86,21 @@ def ranges(days: Collection[date], partitions: Sequence[str]) -> Iterator[dict[s
         if is_wanted:
             first, *rest = stretch
             yield {_FIRST: first, _LAST: rest[-1]} if rest else {"dagster/partition": first}
+
+
+@contextmanager
+def planned_briefly(tags: Mapping[str, str]) -> Iterator[None]:
+    """A run of over a month is announced once for each table, not for each day, which halves its events.
+
+    If it fails, Dagster shows the run as failed and its days as they were.
+    """
+    first, last = (date.fromisoformat(tags.get(end, str(date.min))) for end in (_FIRST, _LAST))
+    if (last - first).days > 31:
+        os.environ[_PLANS_RANGES] = "1"
+    try:
+        yield
+    finally:
+        os.environ.pop(_PLANS_RANGES, None)
 
 
 def days_of(run: dg.DagsterRun, partitions: Sequence[str]) -> list[str]:

@@ -20,7 +20,7 @@ def warehouse_resource(context: dg.InitResourceContext) -> Iterator[Warehouse]:
         closing(Warehouse()) as warehouse,
         # Each process of a run holds a lease, so one that is left behind shows that the run was killed.
         lease(warehouse.catalog, f"{RUN_LEASES}{run_id}/{os.urandom(4).hex()}"),
-        logs_held_open(warehouse.settings, run_id),
+        logs_held_open(warehouse.settings),
     ):
         yield warehouse
 

@@ -21,6 +21,7 @@ from acr_warehouse.steps.retention import ARCHIVE
 from acr_warehouse.storage.warehouse import Warehouse
 
 NAME = "due_work"
+Lacking = dict[str, set[date]]
 # Held by whoever is launching runs.
 LAUNCHING = "launching"
 _STATUS = dg.DagsterRunStatus
@@ -29,11 +30,18 @@ _UNFINISHED = [_STATUS.NOT_STARTED, _STATUS.QUEUED, _STATUS.STARTING, _STATUS.ST
 _WAITED_FOR_MS = 15 * MINUTE_MS
 
 
-def next_runs(instance: dg.DagsterInstance, warehouse: Warehouse, round_: Round) -> list[dg.RunRequest]:
-    """One run, or one for each stretch of stale days. None, once the round is over."""
+def next_runs(
+    instance: dg.DagsterInstance, warehouse: Warehouse, round_: Round, lacking: Lacking | None = None
+) -> list[dg.RunRequest]:
+    """One run, or one for each stretch of stale days. None, once the round is over.
+
+    Whoever sees a whole round through may pass what was `unrecorded` at its start, which is slow to find.
+    """
     forget_former_assets(instance)
     partitions = update_partitions(instance, warehouse)
-    work = round_.next_work(warehouse, STEPS, _unrecorded(instance, partitions))
+    work = round_.next_work(
+        warehouse, STEPS, unrecorded(instance, partitions) if lacking is None else lacking
+    )
     if work is None:
         for table in ARCHIVE.tables:
             if not instance.has_asset_key(dg.AssetKey(table.name)):
@@ -50,9 +58,9 @@ def next_runs(instance: dg.DagsterInstance, warehouse: Warehouse, round_: Round)
     ]
 
 
-def _unrecorded(instance: dg.DagsterInstance, partitions: list[str]) -> dict[str, set[date]]:
+def unrecorded(instance: dg.DagsterInstance, partitions: list[str]) -> Lacking:
     """The steps, and their days, that Dagster shows as missing or failed, or not built for a day."""
-    steps, lacking = asset_steps(), dict[str, set[date]]()
+    steps, lacking = asset_steps(), Lacking()
     built_ms = {
         record.asset_entry.asset_key: event.timestamp * 1000
         for record in instance.get_asset_records(keys_of(steps))

@@ -73,7 +73,8 @@ class Round:
         for _, phase in groupby(enabled, key=lambda s: (s.is_daily, s.is_chore, s.is_chore and s.tables)):
             alike, ready = [step for step in phase if step not in blocked], []
             for step in alike:
-                days = {*step.stale_days(warehouse), *unrecorded.get(step.name, ())}
+                days = set(step.stale_days(warehouse))
+                days.update(d for d in unrecorded.get(step.name, ()) if not self.attempts[f"{step.name}/{d}"])
                 # A day that was built can be outdated again by its neighbour.
                 most = 1 if step.name in failed else 3
                 if new := [day for day in sorted(days) if self.attempts[f"{step.name}/{day}"] < most]:
@@ -83,7 +84,7 @@ class Round:
                 if days or self.attempts[step.name]:
                     continue
                 is_due = step.name in due
-                if step.name in unrecorded or (is_due and not step.is_daily and step.has_work(warehouse)):
+                if not step.is_daily and (step.name in unrecorded or (is_due and step.has_work(warehouse))):
                     ready.append(step)
                 elif is_due:
                     # It was looked at and found current, which is all that its heartbeat says.
