@@ -3,6 +3,7 @@
 import io
 
 import polars as pl
+import pyarrow as pa
 import pyarrow.parquet as pq
 
 # Files are sorted by agent, so with small row groups a read of one agent skips nearly all the rest. Smaller
@@ -43,14 +44,16 @@ def encode_compactly(frame: pl.DataFrame) -> bytes:
     return output.getvalue()
 
 
-def encode_quickly(frame: pl.DataFrame) -> bytes:
+def encode_quickly(frame: pl.DataFrame | pa.Table) -> bytes:
     """For files that the next run replaces. Readers fill in the empty columns left out here."""
     output = io.BytesIO()
-    filled = frame[[column.name for column in frame if column.null_count() < frame.height]]
-    if frame.height > _QUICK_ROW_GROUP:
-        filled.write_parquet(output, compression="lz4", row_group_size=_QUICK_ROW_GROUP)
+    if isinstance(frame, pl.DataFrame):
+        frame = frame[[column.name for column in frame if column.null_count() < frame.height]]
+    if len(frame) > _QUICK_ROW_GROUP:
+        pl.DataFrame(frame).write_parquet(output, compression="lz4", row_group_size=_QUICK_ROW_GROUP)
     else:
         # One row group gains nothing from threads, and little from dictionaries.
         options = {"use_dictionary": False, "write_statistics": False, "store_schema": False}
-        pq.write_table(filled.to_arrow(), output, compression="lz4", **options)
+        table = frame.to_arrow() if isinstance(frame, pl.DataFrame) else frame
+        pq.write_table(table, output, compression="lz4", **options)
     return output.getvalue()
