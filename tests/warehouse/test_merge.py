@@ -39,6 +39,14 @@ def test_copies_merge_across_midnight_in_any_order(server, agent, is_built_betwe
     assert days.rows() == [("2026-03-01", 6)]
 
 
+@pytest.mark.parametrize("hours", [(-12, 12), (12, -12)])
+def test_a_copy_is_found_in_the_next_day_though_nothing_there_is_near_it(server, agent, hours):
+    for hour in hours:
+        agent.send(receipt(at=MIDNIGHT + hour * 3_600_000, receipt_id="same"))
+        server.run_steps("staged", "receipts")
+    assert server.table("receipts")["request_timestamp_ms"].to_list() == [MIDNIGHT - 12 * 3_600_000]
+
+
 def test_calls_without_ids_and_other_agents_calls_stay_apart(server, agent):
     same = receipt(at=MIDNIGHT)
     agent.send(same, same, {**same, "receipt_id": "shared"})

@@ -6,6 +6,7 @@ staged pieces; after that each shard can be merged on its own, by any worker.
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from datetime import date
 from typing import TypeVar
 
@@ -14,18 +15,25 @@ import polars as pl
 from acr_warehouse.catalog.agents import list_agents
 from acr_warehouse.catalog.files import ARCHIVED_IDS, ARCHIVED_SESSIONS, LANDING, RECEIPTS, STAGED, LakeFile
 from acr_warehouse.catalog.jobs.leases import lease
+from acr_warehouse.clock import DAY_MS
 from acr_warehouse.receipts.columns import ENDED, STARTED, STARTED_DAY, STORED_SCHEMA
 from acr_warehouse.receipts.current import Reader, classified_until, is_classified
 from acr_warehouse.receipts.fields import SCHEMA
 from acr_warehouse.receipts.merge import KEY, ids_in
+from acr_warehouse.settings import env
 from acr_warehouse.storage import checks
 from acr_warehouse.storage.columns import filled, with_columns_of
+from acr_warehouse.storage.ordering import numbered, order_of
 from acr_warehouse.storage.publish import Draft, Outcome
 from acr_warehouse.storage.step import Run
 from acr_warehouse.storage.warehouse import Warehouse
 
 # What one step holds in memory, at roughly 600 bytes a row.
 BATCH_ROWS = 1_000_000
+# Where a batch needs nothing of its neighbours. Fresh memory costs as much as the work that is done in it.
+SMALL_BATCH_ROWS = 260_000
+# Of a batch, for each shard, so that a fleet with many does not stage tiny files.
+_PIECE_ROWS = 16_000
 _Item = TypeVar("_Item")
 
 
@@ -42,8 +50,11 @@ def stage_landing(warehouse: Warehouse) -> Outcome:
         # Listed after the files, so that every agent in them is known.
         with warehouse.catalog.read() as connection:
             shards = {agent.agent_id: agent.shard for agent in list_agents(connection)}
-        for batch in batches({file: file.row_count for file in landed}):
-            outcome.add(_stage(warehouse, batch, shards))
+        most_rows = min(max(SMALL_BATCH_ROWS, len({*shards.values()}) * _PIECE_ROWS), BATCH_ROWS)
+        piles = batches({file: file.row_count for file in landed}, most_rows)
+        with ThreadPoolExecutor(env.pipeline_threads, "stage") as pool:
+            for done in pool.map(lambda batch: _stage(warehouse, batch, shards), piles):
+                outcome.add(done)
     return outcome
 
 
@@ -60,17 +71,17 @@ def build_receipts(run: Run) -> Outcome:
         sizes: Counter[date] = Counter()
         for file in listed:
             sizes[file.day] += file.row_count
-        for days in batches({day: sizes[day] for day in sorted(wanted)}):
+        for days in batches({day: sizes[day] for day in sorted(wanted)}, BATCH_ROWS):
             outcome.add(_merge_days(run, set(days)))
     return outcome
 
 
-def batches(sizes: Mapping[_Item, int]) -> Iterator[list[_Item]]:
+def batches(sizes: Mapping[_Item, int], most_rows: int) -> Iterator[list[_Item]]:
     """The items in order, as many at a time as fit in memory."""
     batch: list[_Item] = []
     rows = 0
     for item, size in sizes.items():
-        if batch and rows + size > BATCH_ROWS:
+        if batch and rows + size > most_rows:
             yield batch
             batch, rows = [], 0
         batch.append(item)
@@ -107,7 +118,6 @@ def _merge_days(run: Run, days: set[date]) -> Outcome:
     again = {f.day for f in reader.stored.values() if f.day in days and (run.again or not is_classified(f))}
     rows, touched = reader.settle(arrived, again)
     by_day = dict(_by_day(rows, touched))
-    ends = dict(rows.select(STARTED_DAY, end=ENDED).group_by("day").max().iter_rows())
     # A day beside these is rewritten only if one of its rows has changed.
     for day in (touched - days) & by_day.keys() & reader.loaded.keys():
         if is_classified(reader.stored[day]) and by_day[day].equals(reader.loaded[day]):
@@ -116,7 +126,11 @@ def _merge_days(run: Run, days: set[date]) -> Outcome:
     parts = (
         (
             of_day,
-            {"shard": run.shard, "first_day": day, "built_from": classified_until(ends[day])},
+            {
+                "shard": run.shard,
+                "first_day": day,
+                "built_from": classified_until(of_day.select(ENDED.max()).item()),
+            },
         )
         for day, of_day in by_day.items()
     )
@@ -132,11 +146,11 @@ def _merge_days(run: Run, days: set[date]) -> Outcome:
 
 def _by_day(rows: pl.DataFrame, days: set[date]) -> Iterator[tuple[date, pl.DataFrame]]:
     """These days' rows as they are stored: by agent, then by time."""
-    # Numbers sort several times faster than text.
-    agent = pl.col("agent_id").cast(pl.Enum(rows["agent_id"].unique().sort()))
-    keys = rows.select(STARTED_DAY, agent, STARTED, "receipt_id").with_row_index()
-    keys = keys.filter(pl.col("day").is_in(list(days))).sort("day", "agent_id", STARTED, "receipt_id")
-    ordered, start = with_columns_of(STORED_SCHEMA, rows[keys["index"]]), 0
-    for length, day in keys["day"].rle().struct.unnest().iter_rows():
-        yield day, ordered.slice(start, length)
+    keys = rows.select(pl.row_index(), STARTED_DAY, "agent_id", STARTED, "receipt_id")
+    keys = keys.filter(pl.col("day").is_in(list(days)))
+    groups = numbered(keys["day"]) * keys.height + numbered(keys["agent_id"])
+    order = order_of(groups, keys["request_timestamp_ms"] % DAY_MS, keys["receipt_id"])
+    places, start = keys["index"].gather(order), 0
+    for length, day in keys["day"].gather(order).rle().struct.unnest().iter_rows():
+        yield day, with_columns_of(STORED_SCHEMA, rows[places.slice(start, length)])
         start += length

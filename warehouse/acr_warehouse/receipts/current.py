@@ -21,7 +21,7 @@ from acr_warehouse.catalog.files import (
 from acr_warehouse.clock import DAY_MS, ONE_DAY, day_start_ms
 from acr_warehouse.receipts.columns import CLAIMS, ENDED, LATE_CLAIMS, STARTED, STARTED_DAY, STORED_SCHEMA
 from acr_warehouse.receipts.fields import SCHEMA
-from acr_warehouse.receipts.merge import KEY, MERGED_BY, merge_copies
+from acr_warehouse.receipts.merge import KEY, MERGED_BY, ids_in, merge_copies
 from acr_warehouse.receipts.moments import (
     CLASSIFIED_BY,
     CLASSIFIED_SCHEMA,
@@ -92,7 +92,7 @@ class Reader:
 
         The stored days in `again` are merged and classified whole. Empty columns are left out.
         """
-        before = self._load(self._beside({*_days_in(arrived), *again}, RECEIPTS)).with_row_index("place")
+        before = self._load(self._with_copies(arrived, again)).with_row_index("place")
         kept = ("place", *MERGED_BY, *CLASSIFIED_BY, *CLASSIFIED_SCHEMA)
         rows = merge_copies(filled(pl.concat([before, arrived], how="diagonal"), *kept).rechunk())
         # A merged row has no place, and the rows that it was made of are gone.
@@ -153,6 +153,29 @@ class Reader:
         """The files of these days and of those next to them, where a call can have a copy."""
         around = {day + step * ONE_DAY for day in days for step in (-1, 0, 1)}
         return [file for file in self.listed if file.dataset == dataset and file.day in around]
+
+    def _with_copies(self, arrived: pl.DataFrame, again: Collection[date]) -> list[LakeFile]:
+        """The stored days that may have a copy of one of these calls, by its id or by its time."""
+        days = _days_in(arrived)
+        files = self._beside({*days, *again}, RECEIPTS)
+        # For a few agents, to look at a file costs as much as to read it.
+        if again or self.where is not None or not files:
+            return files
+        first, last = arrived.select(first=STARTED.min() - NEAR_MS, last=ENDED.max() + NEAR_MS).row(0)
+        ids = ids_in(arrived)["receipt_id"].implode()
+
+        def shares_an_id(file: LakeFile) -> bool:
+            self.used.append(file)
+            theirs = ids_in(self.warehouse.read([file], SCHEMA, columns=[*KEY, "sightings"]))
+            return theirs["receipt_id"].is_in(ids).any()
+
+        return [
+            file
+            for file in files
+            if file.day in days
+            or (day_start_ms(file.day) <= last and first <= last_end_ms(file))
+            or shares_an_id(file)
+        ]
 
     def _load(self, files: Sequence[LakeFile]) -> pl.DataFrame:
         names = _among(STORED_SCHEMA, self._needed)

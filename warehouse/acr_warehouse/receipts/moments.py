@@ -1,18 +1,14 @@
-"""Gives every moment of a session one owner, so that any figure of time is a plain sum over rows.
-
-Each row claims up to two stretches: its tool's and its wait's. A sweep over their ends cuts the session into
-segments, and each segment goes in equal shares to the claims of the lowest rank. Shares are whole
-nanoseconds, so that their running sums subtract exactly.
-"""
+"""Classifies calls and turns: the rule for each one, its share of its session's time, and its sequels."""
 
 from functools import cache
 
 import polars as pl
 
 from acr_sdk.contracts import timing
-from acr_sdk.contracts.vocabulary import COMPLETED, FAILURES, IDLE_SPLIT_MS, LONGEST_WAIT_MS
+from acr_sdk.contracts.vocabulary import COMPLETED, FAILURES
 from acr_warehouse.receipts import sequels
 from acr_warehouse.receipts.columns import CLAIMS, CLASSIFIED, STARTED, STARTED_DAY, TIMES
+from acr_warehouse.receipts.sweep import NS_PER_MS, NS_PER_US, shares
 from acr_warehouse.storage.columns import schema_of
 from acr_warehouse.storage.engine import hash_of
 
@@ -23,8 +19,6 @@ CLASSIFIED_BY = tuple(dict.fromkeys((*SESSION, *timing.FACTS, *sequels.FACTS)))
 CLASSIFIED_SCHEMA = schema_of(CLASSIFIED)
 # What `with_times` reads.
 TIMED_BY = (*CLASSIFIED_SCHEMA, "status", "duration_ms", "request_timestamp_ms", "response_timestamp_ms")
-_NS_PER_MS, _NS_PER_US = 1_000_000, 1000
-_STRETCH_OF_RANK = {timing.RANKS[kind]: stretch for kind, stretch in timing.STRETCHES.items()}
 _KIND = pl.col("wait_kind")
 
 
@@ -43,7 +37,7 @@ def classified(rows: pl.DataFrame, neighbours: pl.DataFrame | None = None) -> pl
         claimants = pl.concat([claimants, neighbours.with_columns(session=SESSION_KEY)], how="diagonal")
     is_launched = (pl.col("time_class") == "delegation") & pl.col("is_completed")
     return (
-        pl.concat([rows, _shares(claimants).head(rows.height), followed], how="horizontal")
+        pl.concat([rows, shares(claimants).head(rows.height), followed], how="horizontal")
         .with_columns(
             is_measured=pl.col("measured_ms").is_not_null(),
             tool_shared_ms=_less("tool_ms", "ran"),
@@ -95,7 +89,7 @@ def _unstored_times() -> list[pl.Expr]:
 def _less(claimed: pl.Expr | str, part: str) -> pl.Expr:
     """A claim's length, in whole microseconds as the sweep takes it, less a part."""
     length = pl.col(claimed) if isinstance(claimed, str) else claimed
-    return ((length * 1000).round() * _NS_PER_US - (pl.col(part) * _NS_PER_MS).round()) / _NS_PER_MS
+    return ((length * 1000).round() * NS_PER_US - (pl.col(part) * NS_PER_MS).round()) / NS_PER_MS
 
 
 @cache
@@ -103,90 +97,3 @@ def _of_the_rule() -> list[str]:
     no_rows = pl.DataFrame(schema=dict.fromkeys(timing.FACTS, pl.Null))
     found = pl.SQLContext(stored_rows=no_rows).execute(timing.call_time_sql()).collect_schema()
     return [column.name for column in TIMES if column.name in found]
-
-
-def _shares(claimants: pl.DataFrame) -> pl.DataFrame:
-    """For each row, in ms: what its tool and its wait own, what is away, and the pause before it."""
-    ends = _ends(claimants)
-    ranks = sorted(ends["rank"].unique().drop_nulls())
-    step, rank, owner = pl.col("step"), pl.col("rank"), pl.col("owner")
-    is_same_session = pl.col("session") == pl.col("session").shift(-1)
-    length = pl.when(is_same_session).then((pl.col("at_us").shift(-1) - pl.col("at_us")) * _NS_PER_US)
-    open_claims = {r: pl.when(rank == r).then(step).otherwise(0).cum_sum() for r in ranks}
-    stretch = owner.replace_strict(_STRETCH_OF_RANK, default=None, return_dtype=pl.Int8)
-    began_us = pl.when(stretch.ne_missing(stretch.shift())).then("at_us").forward_fill()
-    left = (LONGEST_WAIT_MS * _NS_PER_MS - (pl.col("at_us") - began_us) * _NS_PER_US).clip(0)
-    length_ns, counted, sharers = pl.col("length"), pl.col("counted"), pl.col("sharers")
-
-    def until_here(amount: pl.Expr) -> pl.Expr:
-        """A claim's two ends give its part of this running sum: the one subtracts and the other adds."""
-        return -step * (amount.fill_null(0).cum_sum() - amount.fill_null(0))
-
-    def of_own_rank(amount: pl.Expr) -> pl.Expr:
-        sums = (pl.when(rank == r).then(until_here(pl.when(owner == r).then(amount))) for r in ranks)
-        return pl.coalesce(*sums, 0)
-
-    def summed(amount: pl.Expr) -> pl.Expr:
-        return amount.sum() / _NS_PER_MS
-
-    # Each end stands for the segment that follows it.
-    return (
-        ends.lazy()
-        .with_columns(length=length, **{f"open_{r}": count for r, count in open_claims.items()})
-        .with_columns(
-            owner=pl.coalesce(
-                *(pl.when(pl.col(f"open_{r}") > 0).then(r) for r in ranks), pl.lit(None, pl.Int32)
-            ),
-            sharers=pl.coalesce(*(pl.col(f"open_{r}").replace(0, None) for r in ranks), 1),
-        )
-        .with_columns(
-            counted=pl.when(stretch.is_null()).then(length_ns).otherwise(pl.min_horizontal(length_ns, left))
-        )
-        .with_columns(owned=of_own_rank(counted // sharers))
-        .select(
-            "row",
-            ran=pl.when(rank == timing.RANKS["tool"]).then("owned"),
-            waited=pl.when(rank != timing.RANKS["tool"]).then("owned"),
-            away_ms=of_own_rank((length_ns - counted) // sharers),
-            away_inside=until_here(length_ns - counted),
-            pause_ms=pl.when(owner.is_null(), length_ns <= IDLE_SPLIT_MS * _NS_PER_MS)
-            .then(length_ns)
-            .shift(),
-        )
-        .group_by("row")
-        .agg(summed(pl.exclude("row")))
-        .sort("row")
-        .drop("row")
-        .collect()
-    )
-
-
-def _ends(claimants: pl.DataFrame) -> pl.DataFrame:
-    """Each claim's start (`step` 1) and end (-1) in order, and each row's start where no claim has it."""
-
-    def microseconds(name: str) -> pl.Expr:
-        return (pl.col(name) * 1000).round().cast(pl.Int64)
-
-    rows = claimants.with_row_index("row").with_columns(at_us=STARTED * 1000)
-    ranks = {"tool": pl.lit(timing.RANKS["tool"]), "wait": _KIND.replace_strict(timing.RANKS, default=None)}
-    parts, claims_its_start = [], pl.lit(False)
-    for name, rank in ranks.items():
-        start, length = microseconds(f"{name}_start_ms"), microseconds(f"{name}_ms")
-        claims_its_start |= ((length > 0) & (start == 0)).fill_null(False)
-        claims = rows.lazy().filter(length > 0)
-        parts += [
-            claims.select(
-                "row", "session", "tie", pl.col("at_us") + offset, rank=rank.cast(pl.Int8), step=pl.lit(step)
-            )
-            for step, offset in ((1, start), (-1, start + length))
-        ]
-    marks = rows.lazy().filter(~claims_its_start)
-    parts.append(marks.select("row", "session", "tie", "at_us", rank=pl.lit(None, pl.Int8), step=pl.lit(0)))
-    # An end goes before a start at the same instant, so that two prompts in a row are two waits.
-    # Among calls that start together, the same one ends the pause in whatever order they arrived.
-    return (
-        pl.concat(parts)
-        .with_columns(pl.col("step").cast(pl.Int64))
-        .sort("session", "at_us", "step", "tie")
-        .collect()
-    )

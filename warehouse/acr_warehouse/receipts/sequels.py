@@ -10,6 +10,7 @@ from acr_sdk.contracts.vocabulary import IDLE_SPLIT_MS
 from acr_warehouse.receipts.columns import SEQUELS, STARTED
 from acr_warehouse.storage.columns import schema_of
 from acr_warehouse.storage.engine import hash_of
+from acr_warehouse.storage.ordering import numbered, order_of
 
 _KIND = ("target_system_id", "operation")
 FACTS = (*_KIND, "receipt_id", "subagent_id", "is_time_approximate", "retry_count", "chain_id")
@@ -17,44 +18,42 @@ RETRY_WINDOW_MS = 30_000
 _STEPS = 4
 _SCHEMA = schema_of(SEQUELS)
 _THREAD, _IS_FAILURE = pl.col("thread"), pl.col("is_failure")
+_CALLS = [
+    *(pl.row_index("row"), pl.col("receipt_id"), STARTED, _IS_FAILURE),
+    (~pl.col("is_turn") & pl.col("is_time_approximate").ne_missing(True)).alias("is_placed"),
+    (pl.col("session") ^ pl.col("subagent_id").hash()).alias("thread"),
+    hash_of(_KIND).alias("kind"),
+    (STARTED + pl.col("span_ms").fill_null(0)).alias("end"),
+    pl.col("operation").ne_missing("other").alias("is_named"),
+    (pl.col("is_completed") & ~_IS_FAILURE).alias("is_success"),
+    pl.col("chain_id").is_null().alias("is_unchained"),
+    (pl.col("retry_count").fill_null(0) == 0).alias("reports_none"),
+]
 
 
 def of_failures(rows: pl.DataFrame) -> pl.DataFrame:
     """The SEQUELS of each row. `rows` have the FACTS, what the rule for one call says, and `session`."""
     if not rows["is_failure"].any():
         return _SCHEMA.to_frame().clear(rows.height)
-    calls = (
-        rows.lazy()
-        .with_row_index("row")
-        .filter(~pl.col("is_turn"), pl.col("is_time_approximate").ne_missing(True))
-        .select(
-            *("row", "receipt_id", STARTED, _IS_FAILURE),
-            thread=pl.col("session") ^ pl.col("subagent_id").hash(),
-            kind=hash_of(_KIND),
-            end=STARTED + pl.col("span_ms").fill_null(0),
-            is_named=pl.col("operation").ne_missing("other"),
-            is_success=pl.col("is_completed") & ~_IS_FAILURE,
-            is_unchained=pl.col("chain_id").is_null(),
-            reports_none=pl.col("retry_count").fill_null(0) == 0,
-        )
-        .filter(_THREAD.is_in(_THREAD.filter(_IS_FAILURE).implode()))
-        .sort("thread", STARTED, "receipt_id")
-        .drop("receipt_id")
-        .collect()
-    )
+    calls = rows.select(_CALLS).filter("is_placed")
+    calls = calls.filter(calls["thread"].is_in(calls["thread"].filter(calls["is_failure"]).implode()))
+    order = order_of(numbered(calls["thread"]), calls["request_timestamp_ms"], calls["receipt_id"])
+    calls = calls.drop("receipt_id", "is_placed")[order]
     found = _recoveries(calls.filter("is_unchained"), rows[list(_KIND)])
-    return (
-        pl.int_range(rows.height, dtype=pl.UInt32, eager=True)
-        .to_frame("row")
-        .join(found, on="row", how="left", maintain_order="left")
-        .with_columns(is_retried=pl.when(pl.col("row").is_in(_retried(calls).implode())).then(True))
-        .select(_SCHEMA.names())
+    sequels = found.select("row", *_SCHEMA.names()[1:])
+    places = pl.repeat(None, rows.height, dtype=pl.UInt32, eager=True)
+    places.scatter(sequels["row"], pl.int_range(sequels.height, dtype=pl.UInt32, eager=True))
+    is_retried = pl.repeat(None, rows.height, dtype=pl.Boolean, eager=True).scatter(
+        _retried(calls).sort(), True
     )
+    return sequels.drop("row")[places].insert_column(0, is_retried.alias("is_retried"))
 
 
 def _retried(calls: pl.DataFrame) -> pl.Series:
     """Failures whose operation's next call began soon after their end, and reports no retries itself."""
-    alike = calls.with_columns(_THREAD ^ pl.col("kind")).sort("thread", maintain_order=True)
+    alike = calls.with_columns(_THREAD ^ pl.col("kind"))
+    failed = alike["thread"].filter(alike["is_failure"]).implode()
+    alike = alike.filter(alike["thread"].is_in(failed)).sort("thread", maintain_order=True)
     is_soon = (STARTED.shift(-1) - pl.col("end")).is_between(0, RETRY_WINDOW_MS)
     is_next = (_THREAD.shift(-1) == _THREAD) & is_soon & pl.col("reports_none").shift(-1)
     return alike.filter(_IS_FAILURE, "is_named", is_next)["row"]

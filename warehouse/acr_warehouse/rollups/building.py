@@ -8,7 +8,7 @@ import polars as pl
 from acr_warehouse.catalog.files import RECEIPTS, LakeFile
 from acr_warehouse.catalog.jobs.leases import lease
 from acr_warehouse.clock import utc_day
-from acr_warehouse.receipts.building import batches, shard_lease
+from acr_warehouse.receipts.building import SMALL_BATCH_ROWS, batches, shard_lease
 from acr_warehouse.receipts.current import Reader
 from acr_warehouse.rollups import packs
 from acr_warehouse.rollups.tables import FACTS, FactTable, facts_of, inputs_of
@@ -44,7 +44,8 @@ def build_facts(run: Run) -> Outcome:
                 current, stale = packs.current_files(table, listed)
                 due[table] = {day for day in (*current, *stale) if run.wants(day, is_stale=day in stale)}
         sizes = {file.day: file.row_count for file in listed if file.dataset == RECEIPTS}
-        for days in batches({day: sizes.get(day, 0) for day in sorted(set[date]().union(*due.values()))}):
+        wanted = sorted(set[date]().union(*due.values()))
+        for days in batches({day: sizes.get(day, 0) for day in wanted}, SMALL_BATCH_ROWS):
             outcome.add(
                 _build(run, {t: theirs for t, all_days in due.items() if (theirs := all_days & {*days})})
             )

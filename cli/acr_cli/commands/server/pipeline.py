@@ -9,6 +9,7 @@ examples:
 """
 
 import argparse
+import os
 from datetime import date
 
 
@@ -34,6 +35,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    # Polars reads this as it is imported. It would return memory between shards, only to ask for it again.
+    os.environ.setdefault("_RJEM_MALLOC_CONF", "dirty_decay_ms:5000")
     from acr_cli import pipeline_actions as actions
 
     match arguments.action:
