@@ -26,13 +26,20 @@ def test_a_plan_assumes_nothing_of_the_first_rows_that_it_saw(engine):
     assert summed(engine, [None, None]) == (0, None)
     assert summed(engine, [1, None, 2**40]) == (2, 2**40 + 1)
     assert summed(engine, [2.0, 3.0], pl.Float64) == (2, 5)
-    assert summed(engine, [1] * 200_000) == (200_000, 200_000)
+    assert summed(engine, [1] * 400_000) == (400_000, 400_000)
 
 
 def test_threads_never_see_each_others_rows(engine):
     with ThreadPoolExecutor(8) as pool:
         found = list(pool.map(lambda n: summed(engine, [n] * n), range(1, 200)))
     assert found == [(n, n * n) for n in range(1, 200)]
+
+
+def test_an_asof_join_runs_again_and_again(engine):
+    text = "select sum(began) as began from calls asof join turns on called >= began"
+    for turns in ([1, 4], [2, 3], [0]):
+        frames = {"calls": pl.DataFrame({"called": [2, 5]}), "turns": pl.DataFrame({"began": turns})}
+        assert engine.rows(Query(text, frames)) == [{"began": sum(turns)}]
 
 
 def test_a_query_works_again_after_it_failed(engine):

@@ -16,7 +16,7 @@ import polars as pl
 
 from acr_sdk.contracts import vocabulary as words
 from acr_sdk.contracts.prices import TIERS
-from acr_warehouse.storage.plans import Plans
+from acr_warehouse.storage.plans import Plans, is_plain
 
 Row = dict[str, Any]
 _PACKAGE = Path(__file__).parents[1]
@@ -24,8 +24,12 @@ _PACKAGE = Path(__file__).parents[1]
 _BUCKET_GROWTH = 1.02
 EXACT_DURATIONS = 200
 # Up to here, a kept plan saves more than the optimizer and a second thread would.
-_FEW_ROWS = 50_000
-_FOR_KEPT_PLANS = "set global threads = 1; set global enable_optimizer = false"
+_FEW_ROWS, _FEW_ROWS_IF_PLAIN = 5000, 300_000
+_FOR_KEPT_PLANS = (
+    "set global threads = 1; set global enable_optimizer = false;"
+    # Without the optimizer every input seems to have one row, for which DuckDB would compare all pairs.
+    "set global asof_loop_join_threshold = 0; set global nested_loop_join_threshold = 0"
+)
 # This rewrite doubles the planning of a wide rollup.
 _FOR_LARGE_INPUTS = "set global disabled_optimizers = 'grouping_sets'"
 # For a few rows, that copy costs half of what DuckDB's advice does.
@@ -149,7 +153,8 @@ class Query(NamedTuple):
 
     @property
     def is_small(self) -> bool:
-        return sum(frame.height for frame in self.frames.values()) <= _FEW_ROWS
+        most = _FEW_ROWS_IF_PLAIN if is_plain(self.text, *map(sql_text, self.views)) else _FEW_ROWS
+        return sum(frame.height for frame in self.frames.values()) <= most
 
     @property
     def used_frames(self) -> dict[str, pl.DataFrame]:

@@ -4,16 +4,28 @@ A plan reads its frames through slots, whose content changes without DuckDB's ca
 prepared plan only while its optimizer is off, so these run in a database of their own.
 """
 
+import re
 import threading
 from collections import OrderedDict
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from contextlib import contextmanager
+from functools import lru_cache
 
 import duckdb
 import polars as pl
 
 _MOST_KEPT = 128
 _MOST_HELD_ROWS = 5000
+
+
+@lru_cache(1024)
+def is_plain(*texts: str) -> bool:
+    """Without a join, a window, or a subquery as a value.
+
+    Those need the optimizer sooner, and a prepared asof join fails when it is run again.
+    """
+    code = re.sub(r"--.*", "", "\n".join(texts))
+    return not re.search(r"\b(join|over)\b|(?<!from )(?<!as )\(\s*select\b", code)
 
 
 class _Slot:
@@ -40,8 +52,8 @@ class Plan:
         for name, view in views.items():
             cursor.execute(f"create temp view {name} as {view}")
         (self.statement,) = cursor.extract_statements(text)
-        # DuckDB plans anew for each value of a parameter, so of such a query only the parsing is saved.
-        self.is_prepared = not self.statement.named_parameters
+        # Of the others only the parsing is saved. DuckDB plans anew for each value of a parameter.
+        self.is_prepared = is_plain(text, *views.values()) and not self.statement.named_parameters
         if self.is_prepared:
             cursor.execute(f"prepare kept as {text}")
             (self.statement,) = cursor.extract_statements("execute kept")
