@@ -67,23 +67,12 @@ def main(argv: Sequence[str] | None = None) -> int:
         from acr_hook.running import start_quickly
 
         start_quickly()
-        if argv in (["card", "--line"], ["card", "--line", "-"]):
-            # A host runs this at every redraw, so it does without the parsers.
-            from acr_hook.card.session_card import print_line
-
-            return print_line(*argv[2:])
     if sys.argv[1:] == argv and argv[:1] == ["report"]:
         # It ends at once, and collecting what its imports made, also at exit, would be a tenth of its time.
         gc.disable()
         atexit.register(gc.freeze)
-    names = command_names()
-    parser = build_parser([argv[0]] if argv and argv[0] in names else names)
-    arguments = parser.parse_args(argv)
-    if "run" not in arguments:
-        parser.print_help()
-        return 0
     try:
-        code: int = arguments.run(arguments)
+        code = _run(list(argv))
         sys.stdout.flush()
     except ACRError as error:
         print("acr:", "\n".join(map(plain, str(error).splitlines())), file=sys.stderr)
@@ -94,4 +83,20 @@ def main(argv: Sequence[str] | None = None) -> int:
         # The reader, such as `head`, has enough. Python would complain again at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 0
+    return code
+
+
+def _run(argv: list[str]) -> int:
+    if argv in (["card"], ["card", "--line"], ["card", "--line", "-"]):
+        # A host runs the line at every redraw, so these do without the parser.
+        from acr_hook.card.session_card import print_card
+
+        return print_card(*argv[2:], as_line=len(argv) > 1)
+    names = command_names()
+    parser = build_parser([argv[0]] if argv and argv[0] in names else names)
+    arguments = parser.parse_args(argv)
+    if "run" not in arguments:
+        parser.print_help()
+        return 0
+    code: int = arguments.run(arguments)
     return code

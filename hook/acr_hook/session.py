@@ -2,7 +2,6 @@
 
 import json
 import os
-import shutil
 import sqlite3
 import subprocess
 import sys
@@ -149,5 +148,7 @@ class SessionEvent:
 
 def _residue_program() -> str:
     """The one installed beside this interpreter: a host's PATH often lacks that folder."""
+    import shutil
+
     beside = shutil.which("acr-residue", path=os.path.dirname(sys.executable))
     return beside or shutil.which("acr-residue") or "acr-residue"

@@ -6,8 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from acr_cli.main import main as acr_main
 from acr_hook import cli
-from acr_hook.card import session_card as card
 from acr_hook.history.transcripts import read_transcripts
 from acr_hook.install.hooks import install
 from acr_hook.ledger.database import OUTAGES_NOTE, UNREAD_NOTE, open_ledger, write_note
@@ -61,7 +61,7 @@ def work(home):
 
 
 def printed(capsys, *arguments):
-    assert card.main(list(arguments)) == 0
+    assert acr_main(["card", *arguments]) == 0
     return capsys.readouterr().out
 
 
@@ -133,7 +133,7 @@ def test_a_session_without_a_call_has_a_card_with_its_price_and_what_held_it_up(
 def test_a_session_that_is_unknown_or_ambiguous_is_named(home, capsys, wanted, cause):
     hooked_call(home, "a", T0, 1)
     hooked_call(home, "b", T0, 1, session="s2")
-    assert card.main([wanted]) == 1
+    assert acr_main(["card", wanted]) == 1
     assert cause in capsys.readouterr().err
 
 

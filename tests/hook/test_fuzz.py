@@ -8,7 +8,7 @@ from contextlib import suppress
 
 import pytest
 
-from acr_hook.card import session_card as card
+from acr_cli.main import main as acr_main
 from acr_hook.hosts.host import hooked_names, host_named
 from acr_hook.install.diagnosis import findings
 from acr_hook.install.hooks import install, remove
@@ -139,7 +139,7 @@ def test_transcripts(home, server, tmp_path, lines_of):
     write(tmp_path / "sound.jsonl", jsonl(call("sound", T0, session="sound")))
     assert run_import(tmp_path).calls > 200
     assert friction(session="sound")["summary"]["total_interactions"] == 1
-    assert card.main(["--list"]) == card.main([]) == 0
+    assert acr_main(["card", "--list"]) == acr_main(["card"]) == 0
     assert files_holding(home) == []
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from acr_hook.card import session_card as card
+from acr_cli.main import main as acr_main
 from acr_hook.hosts.host import host_named
 from acr_hook.install.commands import hook_entries
 from acr_hook.install.hooks import install, remove
@@ -257,7 +257,7 @@ def test_the_end_has_a_timeout_and_a_session_without_one_loses_nothing(home, ser
     write(path, path.read_bytes() + jsonl([result("refused", T0 + 9000, "The user doesn't want to", True)]))
     background.ship(home)
     assert outcomes(friction()) == {"success": 1, "refused": 1}
-    card.main([])
+    acr_main(["card"])
     assert "2 tool calls" in capsys.readouterr().out
 
 

@@ -104,25 +104,8 @@ def example() -> str:
     return render(Card(142, [("platform:bash", 3)], spent, spent=Spending(4.12)), "acr open")
 
 
-def main(argv: list[str]) -> int:
-    from acr_hook.arguments import Parser
-
-    parser = Parser(prog="acr card", description="Print a session's card, from local data alone.")
-    which = parser.add_mutually_exclusive_group()
-    which.add_argument(
-        "session",
-        nargs="?",
-        help="an id, the start of one, or - for the JSON that a host gives its status line on stdin "
-        "(default: the latest session)",
-    )
-    which.add_argument("--list", action="store_true", help="list the recent sessions")
-    parser.add_argument("--line", action="store_true", help="one line, for a status line")
-    options = parser.parse_args(argv)
-    return run_command(lambda: print(_show(acr_home(), options.session, options.list, options.line)))
-
-
-def print_line(wanted: str | None = None) -> int:
-    return run_command(lambda: print(_show(acr_home(), wanted, as_list=False, as_line=True)))
+def print_card(wanted: str | None = None, *, as_list: bool = False, as_line: bool = False) -> int:
+    return run_command(lambda: print(_show(acr_home(), wanted, as_list, as_line)))
 
 
 def _show(home: Path, wanted: str | None, as_list: bool, as_line: bool) -> str:

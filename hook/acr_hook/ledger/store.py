@@ -31,11 +31,17 @@ class Batch(Struct, array_like=True):
 
 decode_batch = msgspec.msgpack.Decoder(Batch).decode
 encode_batch = msgspec.msgpack.Encoder().encode
+# The session that was saved last, as bytes and as records. A card reads what it has just written, twice.
+_saved = b"", Batch()
 
 
 def load_session(db: sqlite3.Connection, session: str) -> Batch:
+    """Its records may be shared, so they are replaced and never changed."""
     row = db.execute("SELECT records FROM sessions WHERE id = ?", (session,)).fetchone()
-    return decode_batch(row[0]) if row else Batch()
+    if row is None:
+        return Batch()
+    packed, batch = _saved
+    return Batch(batch.calls[:], batch.turns[:]) if row[0] == packed else decode_batch(row[0])
 
 
 def enqueue(db: sqlite3.Connection, batch: Batch) -> None:
@@ -163,7 +169,9 @@ class _Merger:
             to.records[moved.id], own.has_lost_records = moved, True
 
     def _save_session(self, name: str, session: _Session, batch: Batch) -> None:
-        records = session.records.values()
+        global _saved
+        records, packed = session.records.values(), encode_batch(batch)
+        _saved = packed, batch
         self.db.execute(
             "INSERT INTO sessions (id, host, project, last_ms, call_count, stored_ms, records)"
             " VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7) ON CONFLICT (id) DO UPDATE SET"
@@ -175,7 +183,7 @@ class _Merger:
                 max([record.end or record.start for record in records]),
                 len(batch.calls),
                 now_ms(),
-                encode_batch(batch),
+                packed,
             ),
         )
 

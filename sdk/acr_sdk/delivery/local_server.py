@@ -4,17 +4,19 @@ import hashlib
 import hmac
 import importlib.util
 import os
-import shutil
-import subprocess
 import sys
 import time
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from acr_sdk import __version__
 from acr_sdk.delivery import transport
 from acr_sdk.delivery.home import read_record
 from acr_sdk.errors import ACRError, UnreachableError
+
+if TYPE_CHECKING:
+    import subprocess
 
 FORMAT = 1
 RECORD_NAME = "server.json"
@@ -93,6 +95,8 @@ def stop_server(home: Path) -> bool:
 
 def spawn_detached(command: list[str], home: Path, log: Path) -> "subprocess.Popen[bytes]":
     """Starts a process that outlives its parent and holds none of its pipes."""
+    import subprocess  # Not above: every card and report imports this module.
+
     flags = 0
     if sys.platform == "win32":
         flags = subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP
@@ -137,6 +141,8 @@ def _start(home: Path) -> LocalServer:
 
 
 def _acr_command() -> list[str]:
+    import shutil
+
     if importlib.util.find_spec("acr_cli"):
         return [sys.executable, "-P", "-m", "acr_cli"]
     if program := shutil.which("acr"):

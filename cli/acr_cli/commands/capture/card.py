@@ -15,7 +15,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from acr_hook.card import session_card as card
+    from acr_hook.card.session_card import print_card
 
-    flags = [flag for flag in ("--list", "--line") if getattr(arguments, flag[2:])]
-    return card.main([*flags, *(["--", arguments.session] if arguments.session is not None else [])])
+    return print_card(arguments.session, as_list=arguments.list, as_line=arguments.line)
