@@ -47,6 +47,14 @@ def test_a_copy_is_found_in_the_next_day_though_nothing_there_is_near_it(server,
     assert server.table("receipts")["request_timestamp_ms"].to_list() == [MIDNIGHT - 12 * 3_600_000]
 
 
+def test_one_id_two_days_apart_is_two_calls_and_holds_nothing_up(server, agent):
+    agent.send(*(receipt(at=MIDNIGHT + days * DAY, receipt_id="same") for days in (0, 2)))
+    server.run_steps("staged", "receipts")
+    agent.send(receipt(at=MIDNIGHT + 2 * DAY + 1), receipt(at=MIDNIGHT + 1))
+    server.run_steps("staged", "receipts")
+    assert server.table("receipts").height == 4
+
+
 def test_calls_without_ids_and_other_agents_calls_stay_apart(server, agent):
     same = receipt(at=MIDNIGHT)
     agent.send(same, same, {**same, "receipt_id": "shared"})

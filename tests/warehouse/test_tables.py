@@ -1,5 +1,7 @@
 """The daily tables, on rows few enough to add up by hand."""
 
+from datetime import date
+
 import polars as pl
 import pytest
 
@@ -68,6 +70,14 @@ def test_checks_return_the_rows_that_break_them():
 
 
 @pytest.mark.contract
+def test_an_id_may_come_back_only_after_more_than_a_day():
+    came_out = {
+        date(2026, 3, day): pl.DataFrame({"id": list(ids)}) for day, ids in ((1, "ab"), (2, "a"), (3, "b"))
+    }
+    offenders = checks.lost_or_doubled_by_day(pl.DataFrame({"id": list("abc")}), came_out)
+    assert offenders.sort("id").rows() == [("a", 1, 2), ("c", 1, 0)]
+
+
 def test_a_swap_needs_live_inputs_and_passing_checks(server):
     warehouse, frame = server.warehouse, pl.DataFrame({"n": [1]})
 

@@ -119,10 +119,11 @@ def _merge_days(run: Run, days: set[date]) -> Outcome:
     rows, touched = reader.settle(arrived, again)
     by_day = dict(_by_day(rows, touched))
     # A day beside these is rewritten only if one of its rows has changed.
-    for day in (touched - days) & by_day.keys() & reader.loaded.keys():
-        if is_classified(reader.stored[day]) and by_day[day].equals(reader.loaded[day]):
-            touched.remove(day)
-            del by_day[day]
+    unchanged = {
+        day
+        for day in (touched - days) & by_day.keys() & reader.loaded.keys()
+        if is_classified(reader.stored[day]) and by_day[day].equals(reader.loaded[day])
+    }
     parts = (
         (
             of_day,
@@ -133,14 +134,18 @@ def _merge_days(run: Run, days: set[date]) -> Outcome:
             },
         )
         for day, of_day in by_day.items()
+        if day not in unchanged
     )
     for file in draft.write_all(RECEIPTS, parts):
         draft.check(RECEIPTS, checks.SCHEMA, checks.wrong_columns(warehouse, file, STORED_SCHEMA))
-    replaced = [reader.stored[day] for day in touched & reader.stored.keys()]
-    went_in = pl.concat([ids_in(part) for part in (arrived, *(reader.loaded[file.day] for file in replaced))])
+    replaced = [reader.stored[day] for day in (touched - unchanged) & reader.stored.keys()]
     draft.outcome.rows_read = arrived.height + sum(file.row_count for file in replaced)
-    written = warehouse.read(draft.files, SCHEMA, columns=[*KEY, "sightings"])
-    draft.check(RECEIPTS, checks.ROWS, checks.lost_or_doubled(went_in, ids_in(written)))
+    went_in = pl.concat([ids_in(part) for part in (arrived, *(reader.loaded[file.day] for file in replaced))])
+    ids = [*KEY, "sightings"]
+    came_out = {file.day: ids_in(warehouse.read([file], SCHEMA, columns=ids)) for file in draft.files}
+    # A copy that adds nothing to a call of an unchanged day comes out there.
+    came_out |= {day: ids_in(by_day[day]).join(went_in, on=KEY, how="semi") for day in unchanged}
+    draft.check(RECEIPTS, checks.ROWS, checks.lost_or_doubled_by_day(went_in, came_out))
     return draft.publish([*staged, *replaced], read=[file for file in reader.used if file not in replaced])
 
 

@@ -38,7 +38,7 @@ MERGE = Step(
             RECEIPTS,
             "One row for each call or model turn, its copies merged and its time classified.",
             STORED,
-            {checks.ROWS: "Every id that went in comes out exactly once.", **_AS_DECLARED},
+            {checks.ROWS: "Every id that went in comes out, and once in any two days.", **_AS_DECLARED},
             is_daily=True,
             computed=dict.fromkeys(CLASSIFIED_SCHEMA, CLASSIFIED_BY),
         ),

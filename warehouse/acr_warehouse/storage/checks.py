@@ -1,5 +1,8 @@
 """Checks that run on written files before they are published. Each returns the rows that break it."""
 
+from collections.abc import Mapping
+from datetime import date
+
 import polars as pl
 
 from acr_warehouse.catalog.files import LakeFile
@@ -27,6 +30,17 @@ def lost_or_doubled(ids_in: pl.DataFrame, ids_out: pl.DataFrame) -> pl.DataFrame
         rows_in=(~pl.col("is_out")).sum(), rows_out=pl.col("is_out").sum()
     )
     return counts.filter((pl.col("rows_in") == 0) | (pl.col("rows_out") != 1))
+
+
+def lost_or_doubled_by_day(ids_in: pl.DataFrame, ids_out: Mapping[date, pl.DataFrame]) -> pl.DataFrame:
+    """The same, where an id that comes back after more than a day is another call's."""
+    days = (ids.with_columns(day=pl.lit(day).dt.epoch("d")) for day, ids in sorted(ids_out.items()))
+    dated = pl.concat([ids_in.clear().with_columns(day=pl.lit(0, pl.Int32)), *days])
+    key = ids_in.columns
+    if (offenders := lost_or_doubled(ids_in, dated[key])).is_empty():
+        return offenders
+    is_another_call = (pl.col("day").diff() > 1).over(key).fill_null(False)
+    return lost_or_doubled(ids_in, dated.filter(~is_another_call)[key])
 
 
 def miscounted_calls(rows: pl.DataFrame, summary: pl.DataFrame) -> pl.DataFrame:
