@@ -4,9 +4,14 @@ import copy
 import json
 import random
 
+from acr_api.errors import ApiError
+from acr_api.intake import wire
+from acr_api.intake.rows import TURN_PATHS, Gathered
+from acr_sdk.contracts import ids
+from acr_sdk.contracts.vocabulary import MAX_BATCH_RECEIPTS
 from acr_warehouse.receipts.fields import FIELDS
 from tests.api.support import post_bytes, stored
-from tests.support.receipts import at_utc, receipt, turn
+from tests.support.receipts import DAY, at_utc, receipt, turn
 
 NOON = at_utc("2025-03-04T12:00")
 VALUES = [
@@ -50,3 +55,48 @@ def test_odd_values_and_damaged_bytes(server, agent):
     server.run_steps()
     assert {row["receipt_id"] for row in stored(server, "receipt_id")} == accepted
     assert agent.get("friction", scope="all")["state"] == "real"
+
+
+def test_a_large_batch_is_read_as_a_small_one_is(monkeypatch):
+    """The two decoders give the same rows, and only one of them ever words a refusal."""
+
+    def outcome(content, bulk_from_bytes):
+        monkeypatch.setattr(wire, "_BULK_FROM_BYTES", bulk_from_bytes)
+        try:
+            decoded = wire.decode_body(content, "acr_1")
+        except ApiError as error:
+            return (error.status, error.body), False
+        gathered = Gathered()
+        for rows in decoded:
+            gathered.add(rows)
+        gathered.convert()
+        table, replies = gathered.table(), [(rows.ids, set(rows.targets)) for rows in decoded]
+        return (table.schema, table.to_pylist(), replies), any(isinstance(r.items, dict) for r in decoded)
+
+    monkeypatch.setattr(wire, "now_ms", lambda: NOON)
+    monkeypatch.setattr(ids, "new_receipt_id", lambda: "rcpt_" + "f" * 16)
+    rng, in_bulk, refused = random.Random(9), 0, 0
+    paths = [*PATHS, "emitter.agent_id", "emitter.provider_class", "target.system_type", "unknown"]
+    endings = [b"", b"\n", b"\0", b"{}", b"x"]
+    for number in range(1500):
+        receipts = [receipt("MCP:GH", at=NOON, gap_ms=5), mutated(rng, receipt(at=NOON), paths)]
+        turns = [mutated(rng, turn(NOON, 5, output_tokens=3), [*TURN_PATHS]), turn(NOON, 5, turn_id="one")]
+        batch = rng.choice([{"receipts": receipts}, {"turns": turns}, {"turns": turns, "receipts": receipts}])
+        text = json.dumps(batch, indent=rng.choice((None, 1)), ensure_ascii=rng.random() < 0.5)
+        content = bytearray(text.encode(errors="surrogatepass"))
+        if number % 4 == 0:
+            content[rng.randrange(len(content))] = rng.randrange(256)
+        elif number % 10 == 1:
+            odd = rng.choice([b"NaN", b"1e999", b"01", b'1,"duration_ms":2', b'null,"duration_ms":2', b'"1"'])
+            content = content.replace(b": 100", b":" + odd, number % 3) + rng.choice(endings)
+        (large, is_bulk), (small, _) = outcome(bytes(content), 0), outcome(bytes(content), 10**9)
+        assert large == small, content
+        in_bulk, refused = in_bulk + is_bulk, refused + isinstance(small[0], int)
+    assert min(in_bulk, refused) > 300
+    # Arrow reads a megabyte at a time.
+    most = [receipt(at=NOON + number, label="x" * 100) for number in range(MAX_BATCH_RECEIPTS)]
+    content = json.dumps({"receipts": most}, indent=1).encode()
+    assert outcome(content, 0) == (outcome(content, 10**9)[0], True)
+    too_many = [*most, receipt(at=NOON)]
+    for items in (too_many, [], None, [None], [{}], [receipt("", at=NOON)], [receipt(at=NOON + 401 * DAY)]):
+        assert outcome(json.dumps({"receipts": items}).encode(), 0)[0][0] == 400

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from datetime import date, timedelta
 from urllib.parse import urlsplit
 
-import polars as pl
+import pyarrow as pa
 import pytest
 
 from acr_api.errors import ApiError
@@ -211,10 +211,10 @@ def test_a_target_unused_for_thirty_days_frees_its_place(server):
 
     def kept(day, *targets):
         today = date(2025, 1, 1) + timedelta(day)
-        rows = pl.DataFrame({"agent_id": ["acr_1"] * len(targets), "target_system_id": targets})
+        rows = pa.table({"agent_id": ["acr_1"] * len(targets), "target_system_id": targets})
         with cap.applied(rows, today) as (capped, new), server.warehouse.catalog.write() as connection:
             note_targets(connection, new, today)
-        return capped["target_system_id"].to_list()
+        return capped["target_system_id"].to_pylist()
 
     assert kept(0, "api:a", "api:b") == ["api:a", "api:b"]
     assert kept(30, "api:c", "api:b") == ["api:other", "api:b"]
@@ -226,10 +226,10 @@ def test_a_large_cap_is_exact_though_the_catalog_is_seldom_asked(server):
     kept = []
     for first in range(0, 110, 2):
         targets = [f"api:{first}", f"api:{first + 1}", f"mcp:{first // 4}"]
-        rows = pl.DataFrame({"agent_id": ["acr_1", "acr_1", "acr_2"], "target_system_id": targets})
+        rows = pa.table({"agent_id": ["acr_1", "acr_1", "acr_2"], "target_system_id": targets})
         with cap.applied(rows, today) as (capped, new), server.warehouse.catalog.write() as connection:
             note_targets(connection, new, today)
-        *of_first, of_second = capped["target_system_id"]
+        *of_first, of_second = capped["target_system_id"].to_pylist()
         assert of_second == targets[2]
         kept += of_first
     assert kept == [f"api:{number}" for number in range(100)] + ["api:other"] * 10

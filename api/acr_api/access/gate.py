@@ -112,22 +112,23 @@ async def _read_body(headers: dict[bytes, bytes], receive: Receive, hold: Callab
     length = headers.get(b"content-length", b"")
     if length.isdigit() and int(length) > MAX_BODY_BYTES:
         raise _too_large()
-    body = bytearray()
+    chunks, size = [], 0
     while True:
         message = await receive()
         if message["type"] != "http.request":
             raise invalid("The connection closed before the body was complete.")
-        body += (chunk := message.get("body", b""))
+        chunks.append(chunk := message.get("body", b""))
         hold(len(chunk))
-        if len(body) > MAX_BODY_BYTES:
+        if (size := size + len(chunk)) > MAX_BODY_BYTES:
             raise _too_large()
         if not message.get("more_body"):
             break
     encoding = headers.get(b"content-encoding", b"identity").lower()
     if encoding not in (b"identity", b"gzip"):
         raise ApiError(415, "UNSUPPORTED_ENCODING", "Content-Encoding must be gzip, or absent.")
-    content = _unzip(bytes(body)) if encoding == b"gzip" else bytes(body)
-    hold(len(content) - len(body))
+    body = b"".join(chunks)
+    content = _unzip(body) if encoding == b"gzip" else body
+    hold(len(content) - size)
     return content.removeprefix(codecs.BOM_UTF8)
 
 

@@ -3,13 +3,17 @@
 import json
 import re
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from operator import attrgetter
 from typing import Annotated, Any, Literal
 
 import msgspec
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from acr_api.errors import ApiError, invalid
-from acr_api.intake.rows import RECEIPT_PATHS, TURN_PATHS, Rows
+from acr_api.intake.bulk import BulkDecoder
+from acr_api.intake.rows import RECEIPT_PATHS, TURN_PATHS, Rows, mapped
 from acr_sdk.contracts import ids, vocabulary
 from acr_sdk.contracts.targets import normalize_target
 from acr_warehouse.clock import now_ms
@@ -42,10 +46,8 @@ def _rules(paths: dict[str, Field]) -> dict[str, tuple[Any, bool]]:
     return {path: (field.accepts, field.is_required) for path, field in paths.items()}
 
 
-Receipt = _struct(
-    "Receipt", _rules(RECEIPT_PATHS) | {path: (kind, False) for path, kind in _UNSTORED.items()}
-)
-Turn = _struct("Turn", _rules(TURN_PATHS))
+_RECEIPT_RULES = _rules(RECEIPT_PATHS) | {path: (kind, False) for path, kind in _UNSTORED.items()}
+Receipt, Turn = _struct("Receipt", _RECEIPT_RULES), _struct("Turn", _rules(TURN_PATHS))
 
 
 def _list_of(kind: Any) -> tuple[Any, bool]:
@@ -54,10 +56,20 @@ def _list_of(kind: Any) -> tuple[Any, bool]:
 
 Batch = _struct("Batch", {"receipts": _list_of(Receipt), "turns": _list_of(Turn)})
 _BATCH, _SINGLE = msgspec.json.Decoder(Batch), msgspec.json.Decoder(Receipt)
+# Arrow would take more than JSON, and any number of items.
+_OUTLINE = msgspec.json.Decoder(
+    _struct("Outline", dict.fromkeys(("receipts", "turns"), _list_of(msgspec.Raw)))
+)
+_BULK_RECEIPTS, _BULK_TURNS = BulkDecoder(_RECEIPT_RULES), BulkDecoder(_rules(TURN_PATHS))
+# About 300 receipts. With fewer, a column's fixed cost outweighs what each receipt saves.
+_BULK_FROM_BYTES = 128 * 1024
 
 
 def decode_body(body: bytes, agent_id: str) -> tuple[Rows, Rows]:
     """The receipts and the turns of a request. One invalid item refuses it all."""
+    if len(body) >= _BULK_FROM_BYTES:
+        with suppress(ValueError, RecursionError):
+            return _bulk_rows(body, agent_id)
     receipts, turns = _decode(body)
     if not receipts and not turns:
         raise invalid("A batch needs at least one receipt.")
@@ -71,23 +83,49 @@ def decode_body(body: bytes, agent_id: str) -> tuple[Rows, Rows]:
 
 def receipt_rows(receipts: Sequence[Any], agent_id: str) -> Rows:
     """`receipts` are `Receipt`s, which `msgspec.convert` can make from dictionaries. They are changed."""
-    now = now_ms()
+    now, targets = now_ms(), set()
     _check_clock([receipt.interaction.request_timestamp_ms for receipt in receipts], now, "receipts")
     for index, receipt in enumerate(receipts):
         try:
-            receipt.target.system_id = normalize_target(receipt.target.system_id)
+            receipt.target.system_id = target = normalize_target(receipt.target.system_id)
         except ValueError as error:
             raise _invalid_item("receipts", index, "target.system_id", str(error)) from None
-    _hash_ids(receipts, "receipt_id", ids.receipt_id)
-    return Rows(receipts, agent_id, False, now)
+        targets.add(target)
+    return Rows(receipts, _hash_ids(receipts, "receipt_id", ids.receipt_id), targets, agent_id, False, now)
 
 
 def turn_rows(turns: Sequence[Any], agent_id: str, source: str | None = None) -> Rows:
     """As `receipt_rows`, for `Turn`s."""
     now = now_ms()
     _check_clock([turn.request_timestamp_ms for turn in turns], now, "turns")
-    _hash_ids(turns, "turn_id", ids.turn_id)
-    return Rows(turns, agent_id, True, now, source)
+    return Rows(turns, _hash_ids(turns, "turn_id", ids.turn_id), (), agent_id, True, now, source)
+
+
+def _bulk_rows(body: bytes, agent_id: str) -> tuple[Rows, Rows]:
+    """Raises ValueError for whatever `decode_body` may refuse."""
+    now, batch = now_ms(), _OUTLINE.decode(body)
+    receipts, turns = _BULK_RECEIPTS.decode(batch.receipts), _BULK_TURNS.decode(batch.turns)
+    named = receipts["emitter.agent_id"].unique().to_pylist() if "emitter.agent_id" in receipts else ()
+    if not (receipts or turns) or set(named) - {None, agent_id}:
+        raise ValueError
+
+    def rows(sent: dict[str, Any], paths: dict[str, Field], hashed: Callable[[str], str]) -> Rows:
+        columns = {paths[path].name: column for path, column in sent.items() if path in paths}
+        if not columns:
+            return Rows((), [], (), agent_id, paths is TURN_PATHS, now)
+        starts, targets = columns["request_timestamp_ms"], ()
+        if pc.max(starts).as_py() > now + vocabulary.MAX_CLOCK_LEAD_MS:
+            raise ValueError
+        if "target_system_id" in columns:
+            columns["target_system_id"] = called = mapped(columns["target_system_id"], normalize_target)
+            if None in (targets := called.unique().to_pylist()):
+                raise ValueError
+        given = columns["receipt_id"].to_pylist() if "receipt_id" in columns else [None] * len(starts)
+        if (made := _hashed(given, hashed)) is not given:
+            columns["receipt_id"] = pa.array(made, pa.string())
+        return Rows(columns, made, targets, agent_id, paths is TURN_PATHS, now)
+
+    return rows(receipts, RECEIPT_PATHS, ids.receipt_id), rows(turns, TURN_PATHS, ids.turn_id)
 
 
 def _check_clock(starts: list[float], now: int, list_name: str) -> None:
@@ -98,13 +136,19 @@ def _check_clock(starts: list[float], now: int, list_name: str) -> None:
         raise _invalid_item(list_name, starts.index(latest), path, cause)
 
 
-def _hash_ids(items: Sequence[Any], name: str, hashed: Callable[[str], str]) -> None:
-    given = [raw or "" for raw in map(attrgetter(name), items)]
+def _hash_ids(items: Sequence[Any], name: str, hashed: Callable[[str], str]) -> list[str]:
+    given = list(map(attrgetter(name), items))
+    if (made := _hashed(given, hashed)) is not given:
+        for item, new in zip(items, made, strict=True):
+            setattr(item, name, new)
+    return made
+
+
+def _hashed(given: list[Any], hashed: Callable[[str], str]) -> list[str]:
     # Capture sends them hashed, and one test of them all is far quicker than one of each.
-    if not given or (ids.are_hashed_alike(given) and hashed(given[0]) == given[0]):
-        return
-    for item, raw in zip(items, given, strict=True):
-        setattr(item, name, hashed(raw or ids.new_receipt_id()))
+    if len(given) > 1 and all(given) and ids.are_hashed_alike(given) and hashed(given[0]) == given[0]:
+        return given
+    return [hashed(raw or ids.new_receipt_id()) for raw in given]
 
 
 def _decode(body: bytes) -> tuple[list[Any], list[Any]]:

@@ -84,7 +84,10 @@ def _create_engine(settings: Settings) -> sa.Engine:
         return _postgres_engine(url)
     if url.get_backend_name() != "sqlite":
         raise ACRError(_URL_FORM)
-    engine = sa.create_engine(url, connect_args={"timeout": 30}, pool_size=8, max_overflow=64)
+    # The connection that was used last, since a write through any other empties its cache of pages.
+    engine = sa.create_engine(
+        url, connect_args={"timeout": 30}, pool_size=8, max_overflow=64, pool_use_lifo=True
+    )
 
     @sa.event.listens_for(engine, "connect")
     def configure(connection: Any, _: Any) -> None:

@@ -4,6 +4,8 @@ from collections import defaultdict
 from collections.abc import Callable
 
 import polars as pl
+import pyarrow as pa
+import pyarrow.compute as pc
 import sqlalchemy as sa
 
 from acr_warehouse.catalog import agents, files
@@ -12,6 +14,7 @@ from acr_warehouse.catalog.jobs.leases import lease
 from acr_warehouse.clock import utc_day
 from acr_warehouse.receipts.fields import SCHEMA
 from acr_warehouse.storage import parquet
+from acr_warehouse.storage.columns import filled
 from acr_warehouse.storage.publish import Draft
 from acr_warehouse.storage.warehouse import Warehouse, new_file
 
@@ -24,18 +27,18 @@ _SORTED_FROM_ROWS = 16_384
 
 
 def land(
-    warehouse: Warehouse, rows: pl.DataFrame, also: Callable[[sa.Connection], None] | None = None
+    warehouse: Warehouse, rows: pl.DataFrame | pa.Table, also: Callable[[sa.Connection], None] | None = None
 ) -> None:
     """Once this returns, the rows survive a crash and every lens counts them.
 
     `also` runs in the same transaction, with the rows' agents locked.
     """
-    agent_ids = set(rows["agent_id"].to_list())
-    is_worth_sorting = len(agent_ids) > 1 and rows.height > _SORTED_FROM_ROWS
-    content = parquet.encode_quickly(rows.sort("agent_id") if is_worth_sorting else rows)
-    times = rows["request_timestamp_ms"]
-    first, last = utc_day(times[times.arg_min() or 0]), utc_day(times[times.arg_max() or 0])
-    file = new_file(LANDING, rows.height, content, first_day=first, last_day=last)
+    senders, times = pa.table(rows.select(["agent_id", "request_timestamp_ms"])).columns
+    agent_ids = senders.unique().to_pylist()
+    is_worth_sorting = len(agent_ids) > 1 and len(rows) > _SORTED_FROM_ROWS
+    content = parquet.encode_quickly(pl.DataFrame(rows).sort("agent_id") if is_worth_sorting else rows)
+    first, last = map(utc_day, pc.min_max(times).as_py().values())
+    file = new_file(LANDING, len(rows), content, first_day=first, last_day=last)
     warehouse.lake.put(file.name, content)
     with warehouse.catalog.write() as connection:
         files.add_landing_file(connection, file, agent_ids)
@@ -47,6 +50,9 @@ def land(
 def merge_small_files(warehouse: Warehouse) -> int:
     """Merges each pile of small landing files into one, and says how many files it replaced."""
     replaced = 0
+    # A lease is two commits.
+    if not _full_pile(warehouse.live_files(LANDING)):
+        return replaced
     with lease(warehouse.catalog, LANDING, wait=False) as is_held:
         while is_held and (pile := _full_pile(warehouse.live_files(LANDING))):
             _merge(warehouse, pile)
@@ -67,7 +73,7 @@ def _full_pile(landed: list[LakeFile]) -> list[LakeFile]:
 
 
 def _merge(warehouse: Warehouse, pile: list[LakeFile]) -> None:
-    rows = warehouse.read(pile, SCHEMA).sort("agent_id")
+    rows = filled(warehouse.read(pile, SCHEMA)).sort("agent_id")
     draft = Draft(warehouse)
     merged = draft.write(
         LANDING,

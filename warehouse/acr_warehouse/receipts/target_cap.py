@@ -9,7 +9,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import date, timedelta
 
-import polars as pl
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from acr_warehouse.catalog.database import Catalog
 from acr_warehouse.catalog.targets import forget_targets, targets_of
@@ -17,6 +18,7 @@ from acr_warehouse.catalog.targets import forget_targets, targets_of
 Pair = tuple[str, str]
 _UNUSED_FOR = timedelta(days=30)
 _MOST_REMEMBERED = 500_000
+_SPACE = pa.scalar(" ")
 
 
 class TargetCap:
@@ -31,18 +33,22 @@ class TargetCap:
         self._room: Counter[str] = Counter()
 
     @contextmanager
-    def applied(self, rows: pl.DataFrame, today: date) -> Iterator[tuple[pl.DataFrame, list[Pair]]]:
+    def applied(self, rows: pa.Table, today: date) -> Iterator[tuple[pa.Table, list[Pair]]]:
         """Yields the rows to store, and the pairs of agent and target that the block must note."""
         admitted: list[Pair] = []
-        if "target_system_id" in rows.columns:
+        if "target_system_id" in rows.column_names:
             self._turn_day(today)
-            # Python finds the distinct ones sooner than Polars has woken its threads.
-            pairs = list(zip(rows["agent_id"].to_list(), rows["target_system_id"].to_list(), strict=True))
-            if new := [p for p in dict.fromkeys(pairs) if p[1] and p not in self._noted]:
+            # No id holds a space. A turn has no target, and so gives null.
+            joined = pc.binary_join_element_wise(rows["agent_id"], rows["target_system_id"], _SPACE)
+            pairs = (tuple(text.split(" ", 1)) for text in joined.unique().to_pylist() if text)
+            if new := [pair for pair in pairs if pair not in self._noted]:
                 admitted, renamed = self._admit(new, today)
                 if renamed:
-                    capped = [renamed.get(pair, pair[1]) for pair in pairs]
-                    rows = rows.with_columns(target_system_id=pl.Series(capped, dtype=pl.String))
+                    each = zip(
+                        rows["agent_id"].to_pylist(), rows["target_system_id"].to_pylist(), strict=True
+                    )
+                    capped = [renamed.get(pair, pair[1]) for pair in each]
+                    rows = rows.drop_columns("target_system_id").append_column("target_system_id", [capped])
         yield rows, admitted
         self._noted.update(admitted)
 

@@ -31,13 +31,13 @@ async def submit_receipts(request: Request) -> Response:
     server.writer.require_room()
     receipts, turns = wire.decode_body(request.scope[BODY], agent.agent_id)
     await server.writer.write(receipts, turns)
-    targets = {receipt.target.system_id for receipt in receipts.items}
+    targets = receipts.targets
     if server.signals.is_due(targets):
         await run_in_threadpool(server.signals.refresh)
     updated_at = agent.composition_updated_at_ms
     reply = {
         "accepted": receipts.count,
-        "receipt_ids": [receipt.receipt_id for receipt in receipts.items],
+        "receipt_ids": receipts.ids,
         "composition_last_updated_minutes_ago": updated_at and (now_ms() - updated_at) // MINUTE_MS,
         "skill_signals": server.signals.of(targets),
     }
