@@ -263,7 +263,11 @@ def figures(bodies):
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_an_answer_is_the_references_before_and_after_the_pipeline(shared_server, seed):
+def test_an_answer_is_the_references_before_and_after_the_pipeline(shared_server, seed, monkeypatch):
+    if seed == 1:  # As for large inputs.
+        monkeypatch.setattr("acr_warehouse.rollups.tables._MANY_ROWS", 0)
+    if seed == 2:
+        monkeypatch.setattr("acr_warehouse.storage.engine.Query.is_small", False)
     agents, chance = neighbours(shared_server), random.Random(seed)
     worked = arrive(shared_server, chance, agents)
     zone = ZONES[seed]

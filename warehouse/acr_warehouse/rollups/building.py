@@ -79,10 +79,11 @@ def _build(run: Run, due: dict[FactTable, set[date]]) -> Outcome:
     rows = reader.read(receipts)
     draft.outcome.rows_read = rows.height
     calls = rows["agent_id", "day", "is_turn"]
+    found = facts_of(warehouse.engine, rows, {table: table.schema for table in due})
     replaced: list[LakeFile] = []
     for table, days in due.items():
         is_due, before = pl.col("day").is_in(list(days)), len(draft.files)
-        facts = facts_of(warehouse.engine, rows, {table: table.schema})[table].filter(is_due)
+        facts = found[table].filter(is_due)
         replaced += packs.replace_days(draft, table, listed, days, utc_day(run.now), facts)
         for file in draft.files[before:]:
             draft.check(table.name, checks.SCHEMA, checks.wrong_columns(warehouse, file, table.schema))

@@ -18,11 +18,14 @@ import polars as pl
 from acr_warehouse.catalog.files import DAILY_SESSIONS, DAILY_SUMMARIES
 from acr_warehouse.receipts.columns import BY_NAME, receipt_columns
 from acr_warehouse.storage.columns import Column, schema_of
-from acr_warehouse.storage.engine import Engine, Query, relations_in, sql_text, sql_words
+from acr_warehouse.storage.engine import Engine, Query, hash_of, relations_in, sql_text, sql_words
 
 # What every table can be filtered and split by.
 FACETS = ("host", "project", "label", "model", "source", "transport_type")
 CELL = ("agent_id", "day", *FACETS)
+_CELL_AND_CUT = (*CELL, "from_ms")
+# From here, grouping by one number in place of those columns saves more than it costs.
+_MANY_ROWS = 5000
 _TYPES: dict[str, pl.DataType] = {
     "bigint": pl.Int64(),
     "double": pl.Float64(),
@@ -88,13 +91,18 @@ class FactTable:
     def no_rows(self, columns: Collection[str]) -> pl.DataFrame:
         return self._no_rows[list(columns)]
 
-    def query(self, columns: Collection[str]) -> str:
+    @cached_property
+    def looks_into_cell(self) -> bool:
+        """Otherwise it only groups by `$cell`, and a number can stand in for that."""
+        return not sql_words(self.name).isdisjoint(_CELL_AND_CUT)
+
+    def query(self, columns: Collection[str], cell: tuple[str, ...] = _CELL_AND_CUT) -> str:
         """Without the measures that are not wanted, which a kept plan would compute."""
-        return self._query(tuple(columns))
+        return self._query(tuple(columns), cell)
 
     @lru_cache(1024)  # noqa: B019  # The tables live as long as the process.
-    def _query(self, columns: tuple[str, ...]) -> str:
-        head, cell, declared = sql_text(self.name).rpartition("$cell,")
+    def _query(self, columns: tuple[str, ...], cell: tuple[str, ...]) -> str:
+        head, mark, declared = sql_text(self.name).rpartition("$cell,")
         needed, lines = set(columns), []
         # From the last line up, since one may use a column that is named above it.
         for line in reversed(declared.split("\n")):
@@ -102,7 +110,7 @@ class FactTable:
             if not (found and found["name"] and found["name"] not in needed and _MEASURE.search(code)):
                 needed.update(re.findall(r"\w+", code))
                 lines.append(code)
-        text = (head + cell + "\n".join(reversed(lines))).replace("$cell", ", ".join((*CELL, "from_ms")))
+        text = (head + mark + "\n".join(reversed(lines))).replace("$cell", ", ".join(cell))
         return f"with {', '.join(_SOURCES)} select {', '.join(columns)} from (\n{text}\n)"
 
 
@@ -120,10 +128,18 @@ def facts_of(engine: Engine, rows: pl.DataFrame, wanted: Wanted) -> dict[FactTab
     """The facts of rows that have their times. Rows of one cell stay apart if their `from_ms` differs."""
     if "from_ms" not in rows.columns:
         rows = rows.with_columns(from_ms=0)
-    has_turns = rows["is_turn"].any()
-    return {
-        table: engine.frame(Query(table.query(columns), {"stored_rows": rows}))
-        if has_turns or not table.needs_turns
-        else table.no_rows(columns)
-        for table, columns in wanted.items()
-    }
+    has_turns, cells = rows["is_turn"].any(), None
+    if rows.height > _MANY_ROWS:
+        rows = rows.with_columns(cell=hash_of(_CELL_AND_CUT))
+        cells = rows["cell", *_CELL_AND_CUT].filter(rows["cell"].is_first_distinct())
+
+    def facts(table: FactTable, columns: Collection[str]) -> pl.DataFrame:
+        if table.needs_turns and not has_turns:
+            return table.no_rows(columns)
+        if cells is None or table.looks_into_cell:
+            return engine.frame(Query(table.query(columns), {"stored_rows": rows}))
+        text = table.query(["cell", *(name for name in columns if name not in _CELL_AND_CUT)], ("cell",))
+        found = engine.frame(Query(text, {"stored_rows": rows}))
+        return found.join(cells, on="cell", maintain_order="left")[list(columns)]
+
+    return {table: facts(table, columns) for table, columns in wanted.items()}
