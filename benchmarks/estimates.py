@@ -15,7 +15,7 @@ from acr_hook.shipping.importer import import_transcripts
 from acr_sdk.contracts import timing
 from acr_sdk.delivery.connection import Connection
 from acr_warehouse.queries.analyst import run_sql
-from acr_warehouse.receipts.moments import timed
+from acr_warehouse.receipts.times.moments import timed
 from tests.support.environment import isolated_environment
 from tests.support.server import running_server
 

@@ -97,7 +97,7 @@ def flat(value, path=""):
 def test_the_sums_hold_with_overlaps_stalls_midnights_and_archival(server, seed, monkeypatch):
     if seed == 0:
         # As a large input is: in parts.
-        monkeypatch.setattr("acr_warehouse.receipts.sweep._ROWS_AT_ONCE", 20)
+        monkeypatch.setattr("acr_warehouse.receipts.times.sweep._ROWS_AT_ONCE", 20)
     chance, me = random.Random(seed), Subject(server)
     calls, turns = generated.work(chance)
     sent = [copy for one in calls for copy in generated.copies(chance, one)]

@@ -23,7 +23,7 @@ from acr_warehouse.receipts.columns import STARTED, STARTED_DAY, STORED_SCHEMA
 from acr_warehouse.receipts.cost import PRICED_SUMS
 from acr_warehouse.receipts.current import is_classified, last_end_ms
 from acr_warehouse.receipts.fields import SCHEMA
-from acr_warehouse.receipts.moments import with_times
+from acr_warehouse.receipts.times.moments import with_times
 from acr_warehouse.receipts.window import by_shard, days_of, read_rows, started_between
 from acr_warehouse.rollups import packs
 from acr_warehouse.rollups.reading import Selection, read_facts

@@ -22,7 +22,7 @@ from acr_warehouse.clock import DAY_MS, ONE_DAY, day_start_ms
 from acr_warehouse.receipts.columns import CLAIMS, ENDED, LATE_CLAIMS, STARTED, STARTED_DAY, STORED_SCHEMA
 from acr_warehouse.receipts.fields import SCHEMA
 from acr_warehouse.receipts.merge import KEY, MERGED_BY, ids_in, merge_copies
-from acr_warehouse.receipts.moments import (
+from acr_warehouse.receipts.times.moments import (
     CLASSIFIED_BY,
     CLASSIFIED_SCHEMA,
     SESSION,

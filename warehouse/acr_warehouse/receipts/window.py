@@ -10,7 +10,7 @@ from acr_warehouse.catalog.files import LANDING, STAGED, LakeFile, files_of_agen
 from acr_warehouse.clock import DAY_MS, day_start_ms, utc_day
 from acr_warehouse.receipts.columns import ENDED, STARTED, STORED_SCHEMA
 from acr_warehouse.receipts.current import Reader, is_classified
-from acr_warehouse.receipts.moments import with_times
+from acr_warehouse.receipts.times.moments import with_times
 from acr_warehouse.storage.lake import DirectoryLake
 from acr_warehouse.storage.warehouse import Warehouse
 

@@ -14,7 +14,7 @@ from acr_warehouse.receipts.columns import CLAIMS, ENDED
 from acr_warehouse.receipts.current import IDS_SCHEMA, NEAR_MS, Reader
 from acr_warehouse.receipts.fields import SCHEMA
 from acr_warehouse.receipts.merge import KEY, ids_in
-from acr_warehouse.receipts.moments import SESSION
+from acr_warehouse.receipts.times.moments import SESSION
 from acr_warehouse.recovery.gaps import held_days
 from acr_warehouse.rollups import packs
 from acr_warehouse.rollups.archived import read_files, with_nested

@@ -15,7 +15,7 @@ from acr_warehouse.catalog.agents import Agent
 from acr_warehouse.catalog.files import ARCHIVED, LakeFile
 from acr_warehouse.clock import DAY_MS, day_start_ms, utc_day
 from acr_warehouse.receipts.columns import STARTED, STORED_SCHEMA
-from acr_warehouse.receipts.moments import with_times
+from acr_warehouse.receipts.times.moments import with_times
 from acr_warehouse.receipts.window import Window, by_shard, days_of, started_between
 from acr_warehouse.rollups import packs
 from acr_warehouse.rollups.archived import read_archive

@@ -4,7 +4,7 @@ from acr_warehouse.catalog.files import DAILY_SUMMARIES, LANDING, RECEIPTS, STAG
 from acr_warehouse.receipts.building import build_receipts, stage_landing, unmerged_days
 from acr_warehouse.receipts.columns import STORED, receipt_columns
 from acr_warehouse.receipts.fields import SCHEMA
-from acr_warehouse.receipts.moments import CLASSIFIED_BY, CLASSIFIED_SCHEMA, times_made_of
+from acr_warehouse.receipts.times.moments import CLASSIFIED_BY, CLASSIFIED_SCHEMA, times_made_of
 from acr_warehouse.recovery.repair import reconciled
 from acr_warehouse.rollups.building import build_facts, compact_facts, counts_calls, stale_days
 from acr_warehouse.rollups.tables import FACTS

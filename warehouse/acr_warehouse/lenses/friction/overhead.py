@@ -4,7 +4,7 @@ from acr_sdk.answers.friction import Chains, RetriedTarget, Retries, ShadowTax
 from acr_warehouse.lenses.definition import count, grouped, ms, ranked, ratio, total
 from acr_warehouse.lenses.shared.money import total_usd
 from acr_warehouse.lenses.shared.totals import Totals
-from acr_warehouse.receipts.sequels import RETRY_WINDOW_MS
+from acr_warehouse.receipts.times.sequels import RETRY_WINDOW_MS
 from acr_warehouse.storage.engine import Row
 
 _LISTED = 5

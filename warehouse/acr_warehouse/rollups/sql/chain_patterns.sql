@@ -1,6 +1,6 @@
 -- Grain: one row for each agent and sequence of steps.
 -- A declared chain is two or more calls with one chain_id. Hooks send none, so a chain is also inferred
--- from each other failure: see `receipts/sequels.py`.
+-- from each other failure: see `receipts/times/sequels.py`.
 with declared as (
     select
         agent_id,

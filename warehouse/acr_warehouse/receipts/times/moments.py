@@ -6,9 +6,9 @@ import polars as pl
 
 from acr_sdk.contracts import timing
 from acr_sdk.contracts.vocabulary import COMPLETED, FAILURES
-from acr_warehouse.receipts import sequels
 from acr_warehouse.receipts.columns import CLAIMS, CLASSIFIED, STARTED, STARTED_DAY, TIMES
-from acr_warehouse.receipts.sweep import NS_PER_MS, NS_PER_US, shares
+from acr_warehouse.receipts.times import sequels
+from acr_warehouse.receipts.times.sweep import NS_PER_MS, NS_PER_US, shares
 from acr_warehouse.storage.columns import schema_of
 from acr_warehouse.storage.engine import hash_of
 
