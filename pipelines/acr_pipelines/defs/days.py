@@ -7,7 +7,6 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from datetime import date
 from itertools import groupby
-from typing import Any
 
 import dagster as dg
 import polars as pl
@@ -19,6 +18,7 @@ from acr_warehouse.storage.warehouse import Warehouse
 
 _NAME = "utc_days"
 _FIRST, _LAST = "dagster/asset_partition_range_start", "dagster/asset_partition_range_end"
+DAY_ROWS = "dagster/partition_row_count"
 _PLANS_RANGES = "DAGSTER_EMIT_PARTITION_SUBSET_IN_PLANNED_EVENTS"
 # By the name of a file that spans days. Files never change.
 _counted: dict[str, dict[date, int]] = {}
@@ -35,12 +35,13 @@ class _Days(dg.DynamicPartitionsDefinition):
 DAYS = _Days(name=_NAME)
 
 
-def describe_days(table: str, facts_by_day: Mapping[str, Mapping[str, Any]]) -> None:
-    """For every day of this run, in order. Dagster would list them all anew for each."""
-    token = _of_this_run.set(list(facts_by_day))
+def count_days(table: str, days: Sequence[str], rows: Mapping[date, int]) -> None:
+    """For those of this run's days that have rows. Dagster would list all its days anew for each."""
+    token = _of_this_run.set(days)
     try:
-        for day, facts in facts_by_day.items():
-            dg.AssetExecutionContext.get().add_asset_metadata(facts, table, day)
+        for day in days:
+            if count := rows.get(date.fromisoformat(day)):
+                dg.AssetExecutionContext.get().add_asset_metadata({DAY_ROWS: count}, table, day)
     finally:
         _of_this_run.reset(token)
 

@@ -1,12 +1,12 @@
 """Makes each step's tables into assets, with their columns, checks and freshness."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import date, timedelta
 from typing import Any, cast
 
 import dagster as dg
 
-from acr_pipelines.defs.days import DAYS, describe_days, rows_by_day
+from acr_pipelines.defs.days import DAY_ROWS, DAYS, count_days, rows_by_day
 from acr_pipelines.defs.work import QUIET, RUN_TAG, Report, added, conclude, describe, do_work
 from acr_pipelines.steps import STEPS
 from acr_warehouse.catalog.files import LANDING
@@ -185,17 +185,15 @@ def _results(context: dg.OpExecutionContext, step: Step, report: Report) -> Iter
         written = report["rows_written"].get(table.name, 0)
         facts = {"rows_read": report["rows_read"], "rows_written": written, **describe(warehouse, table)}
         rows = rows_by_day(warehouse, table.name) if table.is_daily else {}
-        counts: dict[str, dict[str, Any]] = {
-            day: {"dagster/partition_row_count": rows.get(date.fromisoformat(day), 0)}
-            for day in (context.partition_keys if table.is_daily else ())
-        }
+        days: Sequence[Any] = context.partition_keys if table.is_daily else []
         if dg.AssetKey(table.name) in context.selected_asset_keys:
-            describe_days(table.name, counts)
-            yield dg.Output(None, table.name, facts, data_version=_VERSION)
+            count_days(table.name, days, rows)
+            yield dg.Output(None, table.name, facts | ({DAY_ROWS: 0} if days else {}), data_version=_VERSION)
         else:
             # It was not asked for, but had to be written with what was.
-            for day, count in counts.items() or [(None, {})]:
-                version = {"dagster/data_version": _VERSION.value}
+            version = {"dagster/data_version": _VERSION.value}
+            for day in days or [None]:
+                count = {DAY_ROWS: rows.get(date.fromisoformat(day), 0)} if day else {}
                 yield dg.AssetMaterialization(table.name, None, facts | count, day, version)
     for check in sorted(context.selected_asset_check_keys):
         offenders = report["offenders"].get(f"{check.asset_key.to_user_string()}/{check.name}")

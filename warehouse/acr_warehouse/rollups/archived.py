@@ -69,10 +69,13 @@ def read_files(
 
 def with_nested(facts: Mapping[FactTable, pl.DataFrame]) -> pl.DataFrame:
     """The rows of `archived_sessions` that hold these facts."""
-    sessions = facts[SESSIONS].with_columns(is_first=pl.col("agent_id").is_first_distinct())
+    group = ["agent_id", "day"]
+    sessions = facts[SESSIONS].with_columns(is_first=pl.struct(group).is_first_distinct())
     for table in _NESTED.keys() & facts.keys():
         sessions = sessions.drop(table.name, strict=False)
         rows = with_columns_of(table.schema, facts[table]).cast(table.schema)
-        nested = rows.group_by("agent_id").agg(pl.struct(pl.exclude("agent_id")).alias(table.name))
-        sessions = sessions.join(nested.with_columns(is_first=True), on=["agent_id", "is_first"], how="left")
+        nested = (
+            rows.select(*group, pl.struct(pl.exclude("agent_id")).alias(table.name)).group_by(group).all()
+        )
+        sessions = sessions.join(nested.with_columns(is_first=True), on=[*group, "is_first"], how="left")
     return with_columns_of(SESSIONS_SCHEMA, sessions)
