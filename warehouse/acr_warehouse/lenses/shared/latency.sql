@@ -1,4 +1,4 @@
--- Grain: one row for each agent, target and operation, and one for each whole target.
+-- Grain: one row for each agent, target and named operation, and one for each whole target.
 -- Percentiles are by nearest rank, and measured time never shares one with gaps.
 with times as (
     select
@@ -10,6 +10,7 @@ with times as (
     from daily_summaries
     where time_class = 'tool'
     group by agent_id, target_system_id, rollup (operation)
+    having level = 'target' or operation is not null
 )
 
 select
