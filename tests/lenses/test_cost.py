@@ -60,6 +60,20 @@ def test_every_breakdown_adds_up_to_the_cost_and_an_unknown_model_is_in_none(me)
     assert me.lens("cost", model=OPUS)["totals"]["cost_usd"] == usd(42_500)
 
 
+def test_it_says_when_claude_code_logged_many_messages_before_their_output(me):
+    def send(first, outputs):
+        me.send(
+            turns=[
+                message(T + n * MINUTE, output=o, host="claude-code") for n, o in enumerate(outputs, first)
+            ]
+        )
+
+    send(0, [30] * 10 + [31] * 21)
+    assert "too low" not in me.lens("cost")["note"]
+    send(31, [2])
+    assert "Output is probably too low: 11 requests" in render("cost", me.lens("cost"))
+
+
 def test_cost_and_friction_say_which_runs_and_tokens_they_count(me):
     runs = [call(n, DELEGATION_TARGET, operation="Explore") for n in range(2)]
     me.send(*runs, turns=[message(T, output=400, read=30_000_000, subagent_id="x")])

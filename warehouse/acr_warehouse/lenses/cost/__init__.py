@@ -8,6 +8,7 @@ from acr_warehouse.lenses.shared.money import no_usage, total_usd, usd
 from acr_warehouse.storage.engine import Row
 
 _KINDS = ("cache_read", "cache_write", "output", "input")
+_LEAST_SCANT = 10
 
 
 def assemble(evidence: Evidence) -> Cost:
@@ -16,7 +17,7 @@ def assemble(evidence: Evidence) -> Cost:
     is_priced = whole.get("cost_usd") is not None
     body: Cost = {
         "state": "real",
-        "note": ESTIMATE_NOTE,
+        "note": ESTIMATE_NOTE + _too_little_output(whole),
         "totals": _spent(whole),
         "cache_saved_usd": usd(whole.get("cache_saved_usd")),
         "subagents_usd": usd(whole["subagents_usd"]) if is_priced else None,
@@ -50,6 +51,16 @@ def assemble(evidence: Evidence) -> Cost:
         ],
     }
     return body if whole else lacking(body, no_usage(evidence))
+
+
+def _too_little_output(whole: Row) -> str:
+    """Some answers are that short, but never a third of them."""
+    if (scant := whole.get("scant_count") or 0) < _LEAST_SCANT or scant * 3 < whole["request_count"]:
+        return ""
+    return (
+        f" Output is probably too low: {scant:,} requests state 30 tokens or fewer, as when Claude Code"
+        " logs a message's usage before it is written."
+    )
 
 
 def _spent(row: Row) -> Spent:

@@ -21,6 +21,7 @@ grouped as (
         count(distinct u.model) as model_count,
         min(quarter_ms) as first_ms,
         sum(request_count)::bigint as request_count,
+        sum(scant_count)::bigint as scant_count,
         sum(input_tokens)::bigint as input_tokens,
         sum(output_tokens)::bigint as output_tokens,
         sum(cache_write_tokens)::bigint as cache_write_tokens,

@@ -10,6 +10,7 @@ select
     (coalesce(input_tokens, output_tokens) is not null)::boolean as is_itemised, -- They gave their tokens by kind.
     coalesce(reported_cost_usd > 0, false)::boolean as has_own_cost, -- Their host gave a cost.
     count(*)::bigint as request_count, -- Requests to the model.
+    count_if(host = 'claude-code' and t.output_tokens <= 30)::bigint as scant_count, -- Claude Code's that state at most 30 output tokens.
     sum(tokens_used)::bigint as tokens_used, -- Input, cache writes and output.
     sum(input_tokens)::bigint as input_tokens, -- Uncached input.
     sum(output_tokens)::bigint as output_tokens, -- Output, with thinking.
