@@ -46,14 +46,21 @@ def encode_compactly(frame: pl.DataFrame) -> bytes:
 
 def encode_quickly(frame: pl.DataFrame | pa.Table) -> bytes:
     """For files that the next run replaces. Readers fill in the empty columns left out here."""
-    output = io.BytesIO()
+    is_large = len(frame) > _QUICK_ROW_GROUP
     if isinstance(frame, pl.DataFrame):
         frame = frame[[column.name for column in frame if column.null_count() < frame.height]]
-    if len(frame) > _QUICK_ROW_GROUP:
-        pl.DataFrame(frame).write_parquet(output, compression="lz4", row_group_size=_QUICK_ROW_GROUP)
-    else:
-        # One row group gains nothing from threads, and little from dictionaries.
-        options = {"use_dictionary": False, "write_statistics": False, "store_schema": False}
-        table = frame.to_arrow() if isinstance(frame, pl.DataFrame) else frame
-        pq.write_table(table, output, compression="lz4", **options)
-    return output.getvalue()
+        if is_large:
+            frame.write_parquet(large := io.BytesIO(), compression="lz4", row_group_size=_QUICK_ROW_GROUP)
+            return large.getvalue()
+        frame = frame.to_arrow()
+    # A request's rows gain little from threads or dictionaries. Python's own buffer would need the GIL.
+    pq.write_table(
+        frame,
+        output := pa.BufferOutputStream(),
+        compression="lz4",
+        row_group_size=_QUICK_ROW_GROUP,
+        use_dictionary=False,
+        write_statistics=is_large and ["agent_id", "request_timestamp_ms"],
+        store_schema=False,
+    )
+    return bytes(output.getvalue())
