@@ -25,8 +25,8 @@ CALLS = {200: 1, 12: 2, 9: 3, 6: 4}
 LATE = 20
 ENDED = ("SUCCESS", "FAILURE")
 ASSETS = """{assetNodes {
-    assetKey {path} isMaterializable staleStatus dependencyKeys {path}
-    assetMaterializations(limit: 1) {timestamp}
+    assetKey {path} isObservable staleStatus dependencyKeys {path}
+    assetMaterializations(limit: 1) {timestamp} assetObservations(limit: 1) {timestamp}
     partitionStats {numMaterialized numPartitions}
     freshnessPolicy: internalFreshnessPolicy {__typename} freshnessStatusInfo {freshnessStatus}
     metadataEntries {label}
@@ -146,7 +146,8 @@ def test_a_healthy_lake_shows_nothing_missing_stale_or_warned(dagster):
     assert nodes["system_health"]["freshnessStatusInfo"]
     for name, node in nodes.items():
         assert node["staleStatus"] == "FRESH", name
-        assert node["assetMaterializations"] or not node["isMaterializable"], name
+        # The lineage page counts any other as missing.
+        assert node["assetObservations" if node["isObservable"] else "assetMaterializations"], name
         assert node["partitionStats"] in (None, nodes["receipts"]["partitionStats"]), name
         assert node["freshnessStatusInfo"] in (None, {"freshnessStatus": "HEALTHY"}), name
         for check in node["assetChecksOrError"]["checks"]:

@@ -21,6 +21,7 @@ def archival(context: dg.OpExecutionContext) -> str:
         if written := report["rows_written"].get(table.name):
             facts = {"rows_written": written, **describe(warehouse, table)}
             context.log_event(dg.AssetMaterialization(table.name, summary, facts))
+            context.log_event(dg.AssetObservation(table.name, metadata=facts))
     if failure := conclude(warehouse, ARCHIVE, report):
         raise failure
     return summary

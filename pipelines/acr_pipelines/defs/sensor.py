@@ -11,8 +11,9 @@ import msgspec
 from acr_pipelines.defs import archive, housekeeping
 from acr_pipelines.defs.days import DAYS, ranges, update_partitions
 from acr_pipelines.defs.history import fail_killed_runs, forget_former_assets
+from acr_pipelines.defs.observed import observe_new_tables
 from acr_pipelines.defs.tables import PIPELINE, asset_steps, keys_of
-from acr_pipelines.defs.work import RUN_TAG, STEPS_TAG, describe
+from acr_pipelines.defs.work import RUN_TAG, STEPS_TAG
 from acr_pipelines.steps import STEPS
 from acr_warehouse.catalog.jobs.leases import lease
 from acr_warehouse.clock import DAY_MS, MINUTE_MS, now_ms, to_datetime
@@ -43,11 +44,7 @@ def next_runs(
         warehouse, STEPS, unrecorded(instance, partitions) if lacking is None else lacking
     )
     if work is None:
-        for table in ARCHIVE.tables:
-            if not instance.has_asset_key(dg.AssetKey(table.name)):
-                instance.report_runless_asset_event(
-                    dg.AssetObservation(table.name, metadata=describe(warehouse, table))
-                )
+        observe_new_tables(instance, warehouse)
         return []
     tags = {STEPS_TAG: " ".join(step.name for step in work.steps)}
     if work.steps[0].is_chore:

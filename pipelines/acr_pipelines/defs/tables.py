@@ -6,11 +6,11 @@ from typing import Any, cast
 
 import dagster as dg
 
+from acr_pipelines.defs import observed
 from acr_pipelines.defs.days import DAY_ROWS, DAYS, count_days, rows_by_day
-from acr_pipelines.defs.work import QUIET, RUN_TAG, Report, added, conclude, describe, do_work
+from acr_pipelines.defs.work import QUIET, RUN_TAG, Report, added, columns_of, conclude, describe, do_work
 from acr_pipelines.steps import STEPS
 from acr_warehouse.catalog.files import LANDING
-from acr_warehouse.lenses.views import VIEWS
 from acr_warehouse.receipts.columns import receipt_columns
 from acr_warehouse.receipts.fields import FIELDS
 from acr_warehouse.storage.step import DAILY, Step, Table
@@ -25,7 +25,6 @@ LANDED = Table(
 # By Dagster's own versions, a new receipt would outdate every older day, and each table that is meant to
 # be built only daily. So staleness is the sensor's to find, and lateness the freshness policies' to show.
 _VERSION = dg.DataVersion("1")
-_COMPUTED = "A view, computed when a query names it. "
 _RESOURCES = {"warehouse"}
 
 
@@ -40,15 +39,10 @@ def keys_of(steps: Iterable[Step]) -> list[dg.AssetKey]:
 
 def assets(parts: int = 1) -> list[dg.AssetsDefinition | dg.AssetSpec]:
     """With several `parts`, a sharded step is that many ops, which different workers can take."""
-    return [
-        _external(LANDED, "receipts"),
-        *(
-            _external(Table(name, _COMPUTED + v.description, v.columns), "lenses", v.after)
-            for name, v in VIEWS.items()
-        ),
-        *(_assets_of(step, parts) for step in asset_steps()),
-        *(_external(t, step.group, step.after) for step in STEPS if step.is_chore for t in step.tables),
-    ]
+    landing = dg.AssetSpec(
+        LANDING, group_name="receipts", description=LANDED.description, metadata=columns_of(LANDED)
+    )
+    return [landing, observed.assets(), *(_assets_of(step, parts) for step in asset_steps())]
 
 
 def jobs() -> list[Any]:
@@ -62,13 +56,6 @@ def jobs() -> list[Any]:
     ]
 
 
-def _external(table: Table, group: str, after: Iterable[str] = ()) -> dg.AssetSpec:
-    """A view, or a table that is written outside the asset graph and cannot be built again."""
-    return dg.AssetSpec(
-        table.name, deps=after, group_name=group, description=table.description, metadata=_columns(table)
-    )
-
-
 def _assets_of(step: Step, parts: int) -> dg.AssetsDefinition:
     options: dict[str, Any] = {
         "name": f"build_{step.name}",
@@ -79,7 +66,7 @@ def _assets_of(step: Step, parts: int) -> dg.AssetsDefinition:
                 dagster_type=dg.Nothing,
                 is_required=False,
                 description=table.description,
-                metadata=_columns(table),
+                metadata=columns_of(table),
             )
             for table in step.tables
         },
@@ -95,11 +82,6 @@ def _assets_of(step: Step, parts: int) -> dg.AssetsDefinition:
     assets = _spread(step, parts, options) if step.is_sharded and parts > 1 else _whole(step, options)
     policies = {dg.AssetKey(table.name): _freshness(step, table) for table in step.tables}
     return assets.map_asset_specs(lambda spec: spec.replace_attributes(freshness_policy=policies[spec.key]))
-
-
-def _columns(table: Table) -> dict[str, Any]:
-    columns = [dg.TableColumn(column.name, str(column.dtype), column.description) for column in table.columns]
-    return {"dagster/column_schema": dg.TableSchema(columns)} if columns else {}
 
 
 def _freshness(step: Step, table: Table) -> dg.FreshnessPolicy | None:

@@ -99,6 +99,11 @@ def conclude(warehouse: Warehouse, step: Step, report: Report) -> dg.Failure | N
     return dg.Failure(why) if failed else None
 
 
+def columns_of(table: Table) -> dict[str, Any]:
+    columns = [dg.TableColumn(column.name, str(column.dtype), column.description) for column in table.columns]
+    return {"dagster/column_schema": dg.TableSchema(columns)} if columns else {}
+
+
 def describe(warehouse: Warehouse, table: Table) -> dict[str, Any]:
     """The table as it is now. One without columns is in the catalog, and is not counted."""
     if not table.columns:
