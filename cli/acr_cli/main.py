@@ -92,6 +92,10 @@ def _run(argv: list[str]) -> int:
         from acr_hook.card.session_card import print_card
 
         return print_card(*argv[2:], as_line=len(argv) > 1)
+    if sys.argv[1:] == argv and argv[:2] == ["pipeline", "run"]:
+        # The same while Dagster is imported, and at exit.
+        gc.set_threshold(100_000)
+        atexit.register(gc.freeze)
     names = command_names()
     parser = build_parser([argv[0]] if argv and argv[0] in names else names)
     arguments = parser.parse_args(argv)

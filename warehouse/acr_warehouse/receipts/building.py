@@ -92,7 +92,7 @@ def batches(sizes: Mapping[_Item, int], most_rows: int) -> Iterator[list[_Item]]
 
 def _stage(warehouse: Warehouse, batch: list[LakeFile], shards: dict[str, int]) -> Outcome:
     draft = Draft(warehouse)
-    rows = filled(warehouse.read(batch, SCHEMA)).rechunk()
+    rows = filled(warehouse.read(batch, SCHEMA))
     shard = pl.col("agent_id").replace_strict(shards, default=None, return_dtype=pl.Int32).alias("shard")
     placed = rows.with_columns(STARTED_DAY, shard)
     pieces = placed.partition_by("day", "shard", as_dict=True, include_key=False)
@@ -114,10 +114,13 @@ def _merge_days(run: Run, days: set[date]) -> Outcome:
     listed = warehouse.live_files(STAGED, RECEIPTS, ARCHIVED_IDS, ARCHIVED_SESSIONS, shard=run.shard)
     staged = [file for file in listed if file.dataset == STAGED and file.day in days]
     reader = Reader(warehouse, listed)
-    arrived = reader.arrived(staged)
+    arrived = filled(reader.arrived(staged), *SCHEMA)
     again = {f.day for f in reader.stored.values() if f.day in days and (run.again or not is_classified(f))}
     rows, touched = reader.settle(arrived, again)
+    # A shard's rows are held once at a time, not three times over.
+    arrived = arrived[[*KEY, "sightings"]]
     by_day = dict(_by_day(rows, touched))
+    del rows
     # A day beside these is rewritten only if one of its rows has changed.
     unchanged = {
         day

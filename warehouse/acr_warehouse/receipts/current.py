@@ -94,7 +94,7 @@ class Reader:
         """
         before = self._load(self._with_copies(arrived, again)).with_row_index("place")
         kept = ("place", *MERGED_BY, *CLASSIFIED_BY, *CLASSIFIED_SCHEMA)
-        rows = merge_copies(filled(pl.concat([before, arrived], how="diagonal"), *kept).rechunk())
+        rows = merge_copies(filled(pl.concat([before, arrived], how="diagonal"), *kept))
         # A merged row has no place, and the rows that it was made of are gone.
         places = rows["place"]
         gone = (

@@ -17,8 +17,17 @@ def schema_of(columns: Iterable[Column]) -> pl.Schema:
 
 
 def filled(rows: pl.DataFrame, *kept: str) -> pl.DataFrame:
-    """Without the empty columns. They are most of a receipt's, and cost as much to move as full ones."""
-    return rows[[column.name for column in rows if column.name in kept or column.null_count() < rows.height]]
+    """In one piece, and without the empty columns, which are most of a receipt's.
+
+    Those that are `kept` become constants, which cost nothing to move.
+    """
+    nulls = zip(rows.columns, rows.null_count().row(0), strict=True)
+    if not (names := [name for name, count in nulls if count < rows.height]):
+        return rows[[name for name in rows.columns if name in kept]]
+    empty = {
+        name: pl.lit(None, dtype) for name, dtype in rows.schema.items() if name in kept and name not in names
+    }
+    return rows[names].rechunk().with_columns(**empty)
 
 
 def with_columns_of(schema: pl.Schema, rows: pl.DataFrame) -> pl.DataFrame:

@@ -35,8 +35,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    # Polars reads this as it is imported. It would return memory between shards, only to ask for it again.
-    os.environ.setdefault("_RJEM_MALLOC_CONF", "dirty_decay_ms:5000")
+    # Polars reads this as it is imported. With one arena, a thread takes over the memory that another freed.
+    os.environ.setdefault("_RJEM_MALLOC_CONF", "narenas:1,oversize_threshold:0,dirty_decay_ms:3000")
     from acr_cli import pipeline_actions as actions
 
     match arguments.action:
