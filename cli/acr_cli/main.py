@@ -63,14 +63,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         if isinstance(stream, io.TextIOWrapper):
             # A pipe on Windows, or in the C locale, cannot otherwise take the reports' symbols.
             stream.reconfigure(encoding="utf-8", errors="replace")
-    if sys.argv[1:] == argv and argv[:1] in (["card"], ["import"]):
-        from acr_hook.running import start_quickly
-
-        start_quickly()
-    if sys.argv[1:] == argv and argv[:1] == ["report"]:
-        # It ends at once, and collecting what its imports made, also at exit, would be a tenth of its time.
-        gc.disable()
-        atexit.register(gc.freeze)
+    if sys.argv[1:] == argv:
+        _spare_the_collector(list(argv))
     try:
         code = _run(list(argv))
         sys.stdout.flush()
@@ -86,16 +80,28 @@ def main(argv: Sequence[str] | None = None) -> int:
     return code
 
 
+def _spare_the_collector(argv: list[str]) -> None:
+    """Only for a command that has the process to itself."""
+    if argv[:1] in (["card"], ["import"]):
+        from acr_hook.running import start_quickly
+
+        start_quickly()
+    elif argv[:1] == ["report"]:
+        # It ends at once, and collecting what its imports made, also at exit, would be a tenth of its time.
+        gc.disable()
+        atexit.register(gc.freeze)
+    elif argv[:2] == ["pipeline", "run"]:
+        # It runs too long to collect nothing, but Dagster's import alone would set off many collections.
+        gc.set_threshold(100_000)
+        atexit.register(gc.freeze)
+
+
 def _run(argv: list[str]) -> int:
     if argv in (["card"], ["card", "--line"], ["card", "--line", "-"]):
         # A host runs the line at every redraw, so these do without the parser.
         from acr_hook.card.session_card import print_card
 
         return print_card(*argv[2:], as_line=len(argv) > 1)
-    if sys.argv[1:] == argv and argv[:2] == ["pipeline", "run"]:
-        # The same while Dagster is imported, and at exit.
-        gc.set_threshold(100_000)
-        atexit.register(gc.freeze)
     names = command_names()
     parser = build_parser([argv[0]] if argv and argv[0] in names else names)
     arguments = parser.parse_args(argv)

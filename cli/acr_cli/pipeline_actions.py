@@ -28,7 +28,6 @@ def run(*, only_due: bool) -> None:
     warehouse = reconciled(Warehouse() if only_due else open_warehouse())
     # Dagster's definitions are millions of small objects that stay, which the collector would keep walking.
     gc.freeze()
-    gc.set_threshold(100_000)
     with launching(warehouse) as launcher:
         launcher.run_round(is_forced=not only_due)
     return _show([*launcher.built.values()]) if launcher.run_count else print("Nothing is due.")

@@ -35,7 +35,6 @@ ROWS_CHECK = dg.AssetCheckKey(dg.AssetKey("receipts"), "rows_in_equal_rows_out")
 def instance(server, monkeypatch):
     monkeypatch.setenv("DAGSTER_HOME", "another project's")
     monkeypatch.setattr("gc.freeze", lambda: None)
-    monkeypatch.setattr("gc.set_threshold", lambda _: None)
     use_dagster_home(server.warehouse.settings)
     with dg.DagsterInstance.get() as opened:
         yield opened
