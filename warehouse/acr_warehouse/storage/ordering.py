@@ -28,3 +28,9 @@ def order_of(numbers: pl.Series, moments: pl.Series, ties: pl.Series) -> pl.Seri
     return order.scatter(
         tied, order.gather(tied.gather(rows.select(pl.arg_sort_by("key", "tie")).to_series()))
     )
+
+
+def places_of(order: pl.Series, count: int) -> pl.Series:
+    """For each of `count` rows, its place in `order`, or null if it is not there."""
+    places = pl.repeat(None, count, dtype=pl.UInt32, eager=True)
+    return places.scatter(order, pl.int_range(order.len(), dtype=pl.UInt32, eager=True))

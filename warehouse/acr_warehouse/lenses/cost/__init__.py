@@ -54,7 +54,7 @@ def assemble(evidence: Evidence) -> Cost:
 
 
 def _too_little_output(whole: Row) -> str:
-    """Some answers are that short, but never a third of them."""
+    """Some finished answers are that short too, so it takes a third of all requests."""
     if (scant := whole.get("scant_count") or 0) < _LEAST_SCANT or scant * 3 < whole["request_count"]:
         return ""
     return (

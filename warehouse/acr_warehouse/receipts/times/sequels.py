@@ -10,7 +10,7 @@ from acr_sdk.contracts.vocabulary import IDLE_SPLIT_MS
 from acr_warehouse.receipts.columns import SEQUELS, STARTED
 from acr_warehouse.storage.columns import schema_of
 from acr_warehouse.storage.engine import hash_of
-from acr_warehouse.storage.ordering import numbered, order_of
+from acr_warehouse.storage.ordering import numbered, order_of, places_of
 
 _KIND = ("target_system_id", "operation")
 FACTS = (*_KIND, "receipt_id", "subagent_id", "is_time_approximate", "retry_count", "chain_id")
@@ -40,13 +40,11 @@ def of_failures(rows: pl.DataFrame) -> pl.DataFrame:
     order = order_of(numbered(calls["thread"]), calls["request_timestamp_ms"], calls["receipt_id"])
     calls = calls.drop("receipt_id", "is_placed")[order]
     found = _recoveries(calls.filter("is_unchained"), rows[list(_KIND)])
-    sequels = found.select("row", *_SCHEMA.names()[1:])
-    places = pl.repeat(None, rows.height, dtype=pl.UInt32, eager=True)
-    places.scatter(sequels["row"], pl.int_range(sequels.height, dtype=pl.UInt32, eager=True))
+    sequels = found[_SCHEMA.names()[1:]][places_of(found["row"], rows.height)]
     is_retried = pl.repeat(None, rows.height, dtype=pl.Boolean, eager=True).scatter(
         _retried(calls).sort(), True
     )
-    return sequels.drop("row")[places].insert_column(0, is_retried.alias("is_retried"))
+    return sequels.insert_column(0, is_retried.alias("is_retried"))
 
 
 def _retried(calls: pl.DataFrame) -> pl.Series:

@@ -12,7 +12,7 @@ import polars as pl
 from acr_sdk.contracts import timing
 from acr_sdk.contracts.vocabulary import IDLE_SPLIT_MS, LONGEST_WAIT_MS
 from acr_warehouse.receipts.columns import CLAIMS, STARTED
-from acr_warehouse.storage.ordering import numbered, order_of
+from acr_warehouse.storage.ordering import numbered, order_of, places_of
 
 NS_PER_MS, NS_PER_US = 1_000_000, 1000
 _STRETCH_OF_RANK = {timing.RANKS[kind]: stretch for kind, stretch in timing.STRETCHES.items()}
@@ -49,8 +49,7 @@ def _shares(claimants: pl.DataFrame) -> pl.DataFrame:
     # Among calls that start together, the same one ends the pause in whatever order they arrived.
     order = order_of(ends["session"], ends["at_us"] * 3 + ends["step"], ends["tie"])
     sums = ends.drop("tie")[order]
-    places = pl.repeat(None, len(_ENDS) * rows.height, dtype=pl.UInt32, eager=True)
-    places.scatter(sums["end"], pl.int_range(sums.height, dtype=pl.UInt32, eager=True))
+    places = places_of(sums["end"], len(_ENDS) * rows.height)
     *stages, of_rows = _sweep(tuple(sorted({_TOOL, *rows["rank"].unique().drop_nulls()})))
     for stage in stages:
         sums = sums.select(stage)
