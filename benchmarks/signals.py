@@ -36,8 +36,7 @@ from acr_sdk.delivery import signing
 from acr_warehouse.catalog.agents import register_agent
 from acr_warehouse.catalog.alerts.notifications import notifications
 from acr_warehouse.catalog.compositions import save_composition
-from acr_warehouse.clock import DAY_MS, HOUR_MS, iso
-from acr_warehouse.network.signals.detection import QUARTER_MS
+from acr_warehouse.clock import DAY_MS, HOUR_MS, QUARTER_MS, iso
 from acr_warehouse.receipts import landing
 from acr_warehouse.receipts.fields import SCHEMA
 from acr_warehouse.storage.warehouse import Warehouse

@@ -9,7 +9,7 @@ from acr_cli.showing import render
 from tests.mcp_server.support import acr_mcp
 from tests.network.support import calls, fleet, quiet_days
 from tests.support.environment import isolated_environment
-from tests.support.receipts import HOUR, MINUTE
+from tests.support.receipts import HOUR, MINUTE, now
 from tests.support.server import running_server
 
 GITHUB, SLACK, JIRA, OPENAI = "mcp:github", "mcp:slack", "mcp:jira", "api:openai.com"
@@ -78,3 +78,25 @@ def test_no_report_says_only_that_it_is_in_line_just_after_an_outage(world):
         world.ask("get_friction_report").text,
     ):
         assert "and has recovered" in text
+
+
+def test_recovery_is_seen_within_the_hour_of_the_outage_though_published_times_are_hours(server):
+    """Both failed in an hour's first quarter. Only GitHub was called after the whole of its second."""
+    hour = now() // HOUR * HOUR - 2 * HOUR
+    agents = fleet(server, 5)
+    for agent in agents:
+        for target, minute in ((GITHUB, 31), (JIRA, 28)):
+            agent.send(
+                *quiet_days(target),
+                *calls(target, 40, failed=40, ago=now() - hour - MINUTE),
+                *calls(target, 5, ago=now() - hour - minute * MINUTE, over=MINUTE),
+            )
+    server.run_steps()
+
+    advice = agents[0].get("advice")["advice"]
+    assert {item["target"]: item["figures"]["status"] for item in advice} == {
+        GITHUB: "recovered",
+        JIRA: "unknown",
+    }
+    systems = server.http.get("/api/v1/network/status").json()["systems"]
+    assert {system["last_seen_at"][13:] for system in systems} == {":00:00.000Z"}

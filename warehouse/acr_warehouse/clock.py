@@ -5,6 +5,7 @@ import time
 from datetime import UTC, date, datetime, timedelta
 
 MINUTE_MS = 60_000
+QUARTER_MS = 15 * MINUTE_MS
 HOUR_MS = 60 * MINUTE_MS
 DAY_MS = 24 * HOUR_MS
 ONE_DAY = timedelta(days=1)

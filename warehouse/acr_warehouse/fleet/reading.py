@@ -17,7 +17,7 @@ import polars as pl
 
 from acr_warehouse.catalog.agents import Agent, list_agents
 from acr_warehouse.catalog.files import ARCHIVED, LANDING, RECEIPTS, STAGED, LakeFile
-from acr_warehouse.clock import DAY_MS, MINUTE_MS, ONE_DAY, day_start_ms, utc_day
+from acr_warehouse.clock import DAY_MS, ONE_DAY, QUARTER_MS, day_start_ms, utc_day
 from acr_warehouse.network.copies import copied_calls
 from acr_warehouse.receipts.columns import STARTED, STARTED_DAY, STORED_SCHEMA
 from acr_warehouse.receipts.cost import PRICED_SUMS
@@ -32,7 +32,6 @@ from acr_warehouse.storage.warehouse import Warehouse
 
 _CELL = ["agent_id", "day"]
 _DAY = pl.col("day")
-_QUARTER_MS = 15 * MINUTE_MS
 # All that any `Sums.of_rows` reads, so that rows which have just landed are classified only once.
 _ROW_COLUMNS = {
     *(*FACETS, "receipt_id", "session_id", "target_system_id", "operation", "status"),
@@ -80,7 +79,7 @@ class FleetReader:
         self._warehouse, self._agents, self._selection = warehouse, agents, selection
         self._first, self._last = days_of(selection.start_ms, selection.end_ms)
         # An open window ends a little after now. Hardly any shard has a call that late, so it cuts nothing.
-        self._loose_end = selection.end_ms if (selection.end_ms or 0) % _QUARTER_MS else None
+        self._loose_end = selection.end_ms if (selection.end_ms or 0) % QUARTER_MS else None
         self._shards: dict[int | None, list[LakeFile]] = defaultdict(list)
         for file in warehouse.live_files():
             self._shards[file.shard].append(file)
@@ -93,7 +92,7 @@ class FleetReader:
         """Rows by agent, UTC day, `is_present` and some more columns. Several can share those."""
         selection, quarters = self._selection, sums.quarters
         cuts = [edge for edge in selection.edges if edge != self._loose_end]
-        if quarters and (any(cut % _QUARTER_MS for cut in cuts) or not {*by} <= quarters.schema.keys()):
+        if quarters and (any(cut % QUARTER_MS for cut in cuts) or not {*by} <= quarters.schema.keys()):
             quarters = None
         edges = set() if quarters else {utc_day(cut) for cut in cuts if cut % DAY_MS}
         stored, ragged, unsettled = self._plan(quarters or sums.table, edges)

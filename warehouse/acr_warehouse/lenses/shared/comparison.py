@@ -4,7 +4,7 @@ from acr_sdk.answers.friction import AgainstNetwork
 from acr_sdk.contracts.formatting import percent
 from acr_sdk.contracts.vocabulary import COMPLETED
 from acr_warehouse.catalog.agents import Agent
-from acr_warehouse.clock import iso
+from acr_warehouse.clock import QUARTER_MS, iso
 from acr_warehouse.lenses.definition import Body, Evidence, count, insufficient, ms, ratio
 from acr_warehouse.lenses.query import Window
 from acr_warehouse.lenses.shared.incidents import incidents_of
@@ -13,7 +13,6 @@ from acr_warehouse.network import rules, schemas
 from acr_warehouse.network.public import verdicts
 from acr_warehouse.network.public.lookups import health_of, picked
 from acr_warehouse.network.public.published import Published
-from acr_warehouse.network.signals.detection import QUARTER_MS
 from acr_warehouse.storage.engine import Row
 from acr_warehouse.storage.warehouse import Warehouse
 

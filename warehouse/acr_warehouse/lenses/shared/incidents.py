@@ -3,12 +3,11 @@
 from datetime import datetime
 
 from acr_sdk.answers.friction import Incident
-from acr_warehouse.clock import DAY_MS, to_datetime, to_ms
+from acr_warehouse.clock import DAY_MS, QUARTER_MS, to_datetime, to_ms
 from acr_warehouse.lenses.query import Window
-from acr_warehouse.network import rules
-from acr_warehouse.network.public.lookups import escalations, health_of
+from acr_warehouse.network import rules, schemas
+from acr_warehouse.network.public.lookups import escalations
 from acr_warehouse.network.public.published import Published
-from acr_warehouse.network.signals.detection import QUARTER_MS
 
 _WHAT = {rules.FAILURES: ("failed", "is failing"), rules.LATENCY: ("was slow", "is slow")}
 
@@ -22,11 +21,11 @@ def incidents_of(tables: Published, target: str, window: Window) -> list[Inciden
         start, end = _ms(episode["started_at"]), _ms(episode["last_seen_at"])
         if start >= (window.end_ms or window.now_ms):
             continue
-        is_recent, health = end > window.now_ms - DAY_MS, health_of(tables, target)
+        is_recent, health = end > window.now_ms - DAY_MS, tables.rows(schemas.SYSTEM_HEALTH, target)
         was, is_now = _WHAT[episode["signal"]]
         span = f"{_clock(start, window.now_ms, window)}–{_clock(end, start, window)}"
         # Silence is no recovery: it takes a whole later quarter of an hour with calls and no trouble.
-        if not is_recent or (health and _ms(health["last_seen_at"]) >= end + QUARTER_MS):
+        if not is_recent or (health and health[0]["last_quarter_ms"] > end):
             status, text = "recovered", f"{was} for everyone {span} and has recovered"
         elif end > window.now_ms - 2 * QUARTER_MS:
             status, text = "ongoing", f"{is_now} for everyone, since {_clock(start, window.now_ms, window)}"

@@ -4,6 +4,7 @@ from collections import defaultdict
 from weakref import WeakKeyDictionary
 
 from acr_warehouse.catalog.alerts.episodes import Episode, network_episodes
+from acr_warehouse.clock import QUARTER_MS
 from acr_warehouse.network import rules, schemas
 from acr_warehouse.network.public.rounding import rounded
 from acr_warehouse.storage.engine import Row
@@ -66,4 +67,7 @@ def _shown(table: Table, row: Row) -> Row:
         is_signal = rules.is_signal(row["reporter_count"], calls)
         row["anomaly_rate"] = anomalies / calls if calls else None
         row["severity"] = rules.severity(anomalies, calls) if is_signal else None
+    elif table is schemas.SYSTEM_HEALTH:
+        # Never shown. Incidents end on quarters, and the hour would see their recovery up to 45 minutes late.
+        row["last_quarter_ms"] = row["last_call_ms"] - row["last_call_ms"] % QUARTER_MS
     return rounded(row, has_medians=table is schemas.POPULATION_BASELINES) if table.is_public else row

@@ -11,10 +11,9 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
-from acr_warehouse.clock import HOUR_MS, MINUTE_MS
+from acr_warehouse.clock import HOUR_MS, QUARTER_MS
 from acr_warehouse.network import rules
 
-QUARTER_MS = 15 * MINUTE_MS
 # Trouble that comes back sooner than this is the same episode.
 EPISODE_GAP_MS = 2 * HOUR_MS
 # The values of `anomaly_thresholds.sql`.

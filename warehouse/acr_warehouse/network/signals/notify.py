@@ -16,11 +16,11 @@ from acr_warehouse.catalog.alerts.notifications import (
 )
 from acr_warehouse.catalog.alerts.subscriptions import muted_components, subscribers
 from acr_warehouse.catalog.jobs.leases import lease
-from acr_warehouse.clock import DAY_MS
+from acr_warehouse.clock import DAY_MS, QUARTER_MS
 from acr_warehouse.network import rules, schemas
 from acr_warehouse.network.building import IS_ONE_TARGET, Computed, own_past, rebuild, rows_of
 from acr_warehouse.network.signals import webhook
-from acr_warehouse.network.signals.detection import EPISODE_GAP_MS, QUARTER_MS, Signal, detect
+from acr_warehouse.network.signals.detection import EPISODE_GAP_MS, Signal, detect
 from acr_warehouse.network.signals.wording import figures, word
 from acr_warehouse.network.skill_names import SkillNames
 from acr_warehouse.network.votes import voters
