@@ -43,6 +43,7 @@ def save(session):
     for index, step in enumerate(session.steps):
         state = {"exitCode": step.exit_code, "timestamp": step.end, "duration": step.end - step.start}
         part = invocation(step.id, command=step.command, state=state)
+        part["toolSpecificData"]["terminalCommandOutput"] = {"text": step.output}
         part |= {"kind": "quantum"} if step.is_strange else {}
         lines += [
             {"kind": 2, "k": ["requests"], "v": [request(step.asked, modelState={"value": 0})]},
