@@ -273,3 +273,21 @@ def test_a_long_retry_after_holds_the_next_process_too(start, front, home):
         acr.log_interaction(**CALL)
         acr.end()
     assert (len(front.batches), len(unsent(home))) == (1, 2)
+
+
+def test_a_program_shares_its_team_once_and_a_bad_one_loses_no_call(language, start, front, server):
+    def log_twice(**environment):
+        acr = start(language, front.url, **environment)
+        for _ in range(2):
+            acr.log_interaction(**CALL)
+            assert acr.flush()
+        warnings, known = acr.end(), server.home_agent().get("")
+        return known["shared_name"], known["team"], warnings
+
+    assert log_twice() == (None, None, "")
+    assert log_twice(ACR_NAME="nightly", ACR_TEAM=" web ") == ("nightly", "web", "")
+    assert log_twice(ACR_TEAM="data") == ("nightly", "data", "")
+    assert sum(request.path.endswith("/introduction") for request in front.requests) == 2
+    name, team, warnings = log_twice(ACR_TEAM="x" * 65)
+    assert (name, team, warnings.count("at most 64 printable")) == ("nightly", "data", 1)
+    assert calls_of(server.home_agent()) == 8

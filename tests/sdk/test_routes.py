@@ -18,7 +18,7 @@ from tests.support.skills import publish_skill
 OPERATOR_KEY = "an-operator-key-for-tests"
 # The same handler as /api/v1/health; and files, which `acr export --fleet` fetches.
 ALIASES = {("GET", "/health"), ("GET", "/api/v1/operator/export")}
-# How a ledger resends after a loss, and says whose it is. A program has no ledger.
+# How a ledger resends after a loss, and how a sender says whose it is. No method stands for these.
 OF_THE_HOOK = {
     ("POST", "/api/v1/agent/{agent_id}/introduction"),
     ("GET", "/api/v1/agent/{agent_id}/storage"),

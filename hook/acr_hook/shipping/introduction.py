@@ -60,7 +60,7 @@ def introduce(connection: Connection, db: sqlite3.Connection, *, again: bool = F
     if told == read_note(db, note) and not again:
         return
     try:
-        connection.agent_request("POST", "introduction", body=body)
+        connection.agent_request("POST", "introduction", body={"name": None, "team": None} | body)
     except APIError as error:
         if error.status in (404, 405):
             raise APIError(

@@ -22,7 +22,8 @@ import urllib3  # noqa: F401
 from acr_sdk.delivery.connection import Connection
 from acr_sdk.delivery.journal import Journal, logger
 from acr_sdk.delivery.sending import deliver, unless_held
-from acr_sdk.errors import APIError
+from acr_sdk.errors import ACRError, APIError
+from acr_sdk.settings import env
 
 _LINGER_SECONDS = 1.0
 _LONGEST_PAUSE_SECONDS = 60.0
@@ -46,7 +47,7 @@ class Outbox:
     def __init__(self, connection: Connection) -> None:
         self.connection = connection
         self._journal = Journal(connection.home_path, connection.destination)
-        self._is_failing = False
+        self._is_failing = self._is_introduced = False
         self._reset()
 
     def _reset(self) -> None:
@@ -128,6 +129,18 @@ class Outbox:
             body["turns" if line.startswith(b'{"turn_id"') else "receipts"].append(line)
         with unless_held(self.connection):
             deliver(self.connection, body, _mended)
+        self._is_introduced = self._is_introduced or _introduce(self.connection)
+
+
+def _introduce(connection: Connection) -> bool:
+    """Tells the server ACR_NAME and ACR_TEAM. No call waits for that, so a failure is only a warning."""
+    try:
+        if body := {field: value for field in ("name", "team") if (value := getattr(env, field))}:
+            connection.agent_request("POST", "introduction", body=body)
+    except ACRError as error:
+        warn_once(f"ACR could not share ACR_NAME and ACR_TEAM: {error}")
+        return False
+    return True
 
 
 def _mended(line: bytes, error: APIError) -> bytes | None:

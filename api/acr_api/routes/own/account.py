@@ -28,7 +28,7 @@ class Rotation(Proof):
 
 
 class Introduction(BaseModel):
-    """Each is up to 64 characters. One that is left out is unset."""
+    """Each is up to 64 characters. Null unsets it, and one that is left out stays."""
 
     name: Annotated[str, AfterValidator(shared_label)] | None = None
     team: Annotated[str, AfterValidator(shared_label)] | None = None
@@ -37,10 +37,11 @@ class Introduction(BaseModel):
 @router.post("/api/v1/agent/{agent_id}/introduction", openapi_extra=NEEDS_KEY)
 def introduce(body: Introduction, agent: PathAgent, server: ServerDep) -> dict[str, Any]:
     """Set the name and the team that the operator sees. All of the agent's calls count for its team."""
-    stated = {"shared_name": body.name or None, "team": body.team or None}
-    with server.warehouse.catalog.write() as connection:
-        is_own = (agents.c.agent_id == agent.agent_id) & (agents.c.status != DELETED)
-        connection.execute(agents.update().where(is_own).values(stated))
+    columns = {"name": "shared_name", "team": "team"}
+    if stated := {columns[field]: getattr(body, field) or None for field in body.model_fields_set}:
+        with server.warehouse.catalog.write() as connection:
+            is_own = (agents.c.agent_id == agent.agent_id) & (agents.c.status != DELETED)
+            connection.execute(agents.update().where(is_own).values(stated))
     return {"success": True}
 
 

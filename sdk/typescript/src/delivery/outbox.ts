@@ -2,6 +2,7 @@
 
 import type { Connection } from './connection.js';
 import { APIError, messageOf, warn, warnOnce } from '../errors.js';
+import { setting } from './home.js';
 import { Journal } from './journal.js';
 
 const BATCH_RECEIPTS = 1000;
@@ -31,6 +32,7 @@ export class Outbox {
   #closing?: Promise<void>;
   #holdUntil = 0;
   #lastFailure = '';
+  #isIntroduced = false;
 
   constructor(public connection: Connection) {
     this.#journal = new Journal(connection.home, connection.destination);
@@ -98,6 +100,21 @@ export class Outbox {
     for (const list of ['receipts', 'turns']) {
       const items = lines.filter((line) => line.startsWith('{"turn_id"') === (list === 'turns'));
       while (items.length > 0) await this.#post(list, items.splice(0, BATCH_RECEIPTS));
+    }
+    this.#isIntroduced ||= await this.#introduce();
+  }
+
+  /** Tells the server ACR_NAME and ACR_TEAM. No call waits for that, so a failure is only a warning. */
+  async #introduce(): Promise<boolean> {
+    const body = { name: setting('ACR_NAME') || undefined, team: setting('ACR_TEAM') || undefined };
+    if (!body.name && !body.team) return true;
+    try {
+      const path = `/api/v1/agent/${encodeURIComponent(this.connection.agentId)}/introduction`;
+      await this.connection.request('POST', path, { body, timeoutMs: EXIT_MS, signal: this.#giveUp.signal });
+      return true;
+    } catch (error) {
+      warnOnce(`ACR could not share ACR_NAME and ACR_TEAM: ${messageOf(error)}`);
+      return false;
     }
   }
 
