@@ -71,6 +71,7 @@ STEPS: tuple[Step, ...] = (
         population.chains,
         schemas.POPULATION_CHAINS,
         after=(population.CHAINS.name, schemas.AGENT_BASELINES.name),
+        every_minutes=DAILY,
     ),
     _lake_step(
         skill_signals,
