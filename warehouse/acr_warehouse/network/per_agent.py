@@ -6,11 +6,12 @@ from contextlib import contextmanager
 import polars as pl
 
 from acr_warehouse.catalog.files import ARCHIVED_SESSIONS, RECEIPTS
-from acr_warehouse.clock import HOUR_MS, utc_day
+from acr_warehouse.clock import HOUR_MS, QUARTER_MS, utc_day
 from acr_warehouse.network import rules
 from acr_warehouse.network.building import Computed, members, rows_of
 from acr_warehouse.network.copies import copied_calls
 from acr_warehouse.network.schemas import AGENT_NORMS
+from acr_warehouse.receipts.columns import STARTED
 from acr_warehouse.receipts.current import Reader
 from acr_warehouse.rollups.reading import stored_facts
 from acr_warehouse.rollups.tables import SUMMARIES
@@ -20,7 +21,7 @@ from acr_warehouse.storage.step import Run
 # The measured calls of one operation from which an agent has a norm for it.
 _LEAST_TIMED = 10
 # A call that is stamped further ahead than this waits for its time.
-_CLOCK_SLACK_MS = HOUR_MS // 4
+_CLOCK_SLACK_MS = QUARTER_MS
 
 
 def week_of_shard(run: Run) -> Computed:
@@ -55,23 +56,26 @@ def week_of_summaries(run: Run, *columns: str) -> pl.DataFrame:
 
 @contextmanager
 def _calls_since(run: Run, start_ms: int) -> Iterator[tuple[Session, pl.DataFrame]]:
-    """A session with `network_calls`, and the shard's agents."""
+    """A session with `network_calls`, less the copies, and the shard's agents that take part."""
     warehouse = run.warehouse
     agents = members(warehouse, run.shard)
     listed = warehouse.live_files(RECEIPTS, ARCHIVED_SESSIONS, shard=run.shard)
-    reader = Reader(warehouse, listed, columns=sql_words("network_calls"))
-    rows = reader.read([file for day, file in reader.stored.items() if day >= utc_day(start_ms)])
+    copies, key = copied_calls(warehouse, run.shard), ["agent_id", "receipt_id"]
+    # Ids are the dearest column to read, and most shards have no copy.
+    columns = {*sql_words("network_calls"), "source", *(key if copies.height else ())}
+    reader = Reader(warehouse, listed, columns=columns)
+    calls = reader.read([file for day, file in reader.stored.items() if day >= utc_day(start_ms)]).filter(
+        ~pl.col("is_turn"),
+        STARTED.is_between(start_ms, run.now + _CLOCK_SLACK_MS),
+        pl.col("source").ne_missing("environmental"),
+        pl.col("agent_id").is_in(agents["agent_id"].implode()),
+    )
+    if copies.height:
+        calls = calls.join(copies, key, "anti", maintain_order="left")
+    shared = list(filter(rules.is_shared, calls["target_system_id"].unique()))
     with warehouse.engine.session() as session:
-        session.add_frame("calls", rows)
-        session.add_frame("members", agents)
-        session.add_frame("copied_calls", copied_calls(warehouse, run.shard))
-        session.add_table(
-            "network_calls",
-            start_ms=start_ms,
-            end_ms=run.now + _CLOCK_SLACK_MS,
-            shared_pattern=rules.SHARED_PATTERN,
-            catch_all_pattern=rules.CATCH_ALL_PATTERN,
-        )
+        session.add_frame("calls", calls.with_columns(is_shared=pl.col("target_system_id").is_in(shared)))
+        session.add_view("network_calls")
         yield session, agents
 
 

@@ -15,7 +15,7 @@ RECENT_MS = DAY_MS
 SIGNAL_AGENTS = 3
 SIGNAL_INTERACTIONS = 20
 # The same thing for everybody who calls it, which one agent's shell and another's are not.
-SHARED_PATTERN = "^(mcp|api|skill):"
+_SHARED_PATTERN = "^(mcp|api|skill):"
 # Stands for many targets, such as those beyond an agent's cap, so nothing is said about it.
 CATCH_ALL_PATTERN = "^[a-z_]+:(other|unknown|unknown-tool)$"
 
@@ -23,7 +23,7 @@ REPORTED, LATENCY, FAILURES = "reported", "latency", "failures"
 
 
 def is_shared(target: str) -> bool:
-    return re.match(SHARED_PATTERN, target) is not None and not re.match(CATCH_ALL_PATTERN, target)
+    return re.match(_SHARED_PATTERN, target) is not None and not re.match(CATCH_ALL_PATTERN, target)
 
 
 def persistent_days() -> int:

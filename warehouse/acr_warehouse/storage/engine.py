@@ -125,11 +125,9 @@ class Session:
         # The newest Arrow layout is Polars' own, so no string is copied.
         self.cursor.register(name, frame.to_arrow(compat_level=pl.CompatLevel.newest()))
 
-    def add_table(self, name: str, **values: Any) -> None:
+    def add_table(self, name: str) -> None:
         """Keeps the rows of a SQL file as a relation of the file's name."""
-        self.cursor.execute(
-            f"create or replace temp table {name} as {sql_text(name)}", _used_in(name, values)
-        )
+        self.cursor.execute(f"create or replace temp table {name} as {sql_text(name)}")
 
     def add_view(self, name: str) -> None:
         self.cursor.execute(f"create or replace temp view {name} as {sql_text(name)}")
