@@ -37,10 +37,10 @@ def test_causes_come_largest_first_and_no_delay_is_left_out(slow_session):
         ("`pytest`", 120_000, "1 call"),
         ("Compaction", 100_000, "1 time"),
         ("Approval prompts", 88_000, "100% for platform:fs-edit"),
-        ("Back-off after API errors", 65_000, "2 requests retried (529)"),
+        ("Back-off after API errors", 65_000, "2 failed attempts (529)"),
         ("The model", 40_000, "1 message"),
         ("Your Stop hooks", 20_000, "1 run"),
-        ("Rate limits", 4000, "1 request retried (429)"),
+        ("Rate limits", 4000, "1 failed attempt (429)"),
     ]
     assert body["time_split"]["total_ms"] == 440_000
     assert picks(body["why"]["by_cost"], "kind", "cost_usd", "share") == [("model", 2, 1)]
@@ -69,6 +69,7 @@ def test_a_session_that_died_on_rate_limits_says_so_in_every_lens(me):
     me.send(call(-5000, session_id="earlier"), turns=[*errors, last])
     (cause,) = me.lens("friction", scope="session")["why"]["by_time"]
     assert pick(cause, "kind", "time_ms", "count") == ("rate_limit", 90_000, 10)
+    assert cause["detail"] == "9 failed attempts and 1 request given up (429)"
     listed = me.lens("sessions")["sessions"]
     assert picks(listed, "interaction_count", "failed_request_count", "model_ms") == [
         (0, 10, 90_000),
@@ -78,3 +79,12 @@ def test_a_session_that_died_on_rate_limits_says_so_in_every_lens(me):
     for name in LENSES.keys() - {"sessions"}:
         text = render(name, me.lens(name, session="s"))
         assert "429" in text and "Not enough data" not in text, name
+
+
+def test_a_failed_request_whose_sequel_was_not_seen_has_no_time_and_is_no_retry(me):
+    me.send(call(0, BASH, ms=5000), turns=[at(5, 0, turn_kind="api_error")])
+    body = me.lens("friction", session="s")
+    assert picks(body["why"]["by_time"], "kind", "time_ms", "share", "detail")[1:] == [
+        ("api_error", None, None, "1 failed attempt")
+    ]
+    assert "The host did not say how long it took." in render("friction", body)

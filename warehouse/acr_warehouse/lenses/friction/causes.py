@@ -55,11 +55,11 @@ def cause(kind: str, title: str, detail: str, time_ms: float | None, times: int 
 def _of_model(time: Row, delays: list[Row]) -> Iterator[Cause]:
     kinds = grouped(delays, "turn_kind")
     spent = {kind: total(row["delay_ms"] for row in kinds[kind]) or 0 for kind in _DELAYS}
+    # Some hosts say that a request failed, or that they compacted, and not for how long.
     for kind, title in (("api_error", "Back-off after API errors"), ("rate_limit", "Rate limits")):
         if rows := kinds[kind]:
-            yield cause(kind, title, failed_requests(rows), spent[kind], count(rows, "delay_count"))
+            yield cause(kind, title, failed_requests(rows), spent[kind] or None, count(rows, "delay_count"))
     if times := count(kinds["compaction"], "delay_count"):
-        # Some hosts say that they compacted, and not for how long.
         yield cause("compaction", "Compaction", counted(times, "time"), spent["compaction"] or None, times)
     if spent["hook"] >= _LEAST_MS:
         times, events = count(kinds["hook"], "delay_count"), {row["operation"] for row in kinds["hook"]}
