@@ -2,6 +2,7 @@ import hashlib
 
 import pytest
 
+from acr_cli.showing import render
 from tests.lenses.support import BASH, EDIT, READ, call, pick, picks
 
 
@@ -55,3 +56,16 @@ def test_declared_chains_go_by_position(me):
         (hashlib.sha256(b'["mcp:a","api:b.com"]').hexdigest(), False, None, 1100)
     ]
     assert (body["scope"], body["summary"]["agent_stability"]) == ("day", 1)
+
+
+def test_whether_an_unnamed_program_was_put_right_is_not_seen(me):
+    def other(second, status):
+        return call(second, BASH, status, 1000, operation="other")
+
+    me.send(go(0, "failure"), go(2), other(1000, "failure"), other(1002, "success"))
+    body = me.lens("compensation")
+    assert picks(body["patterns"], "operations", "recovered_count") == [
+        (["go", "go"], 1),
+        (["other", "other"], None),
+    ]
+    assert "1  of 1 failure, within 4 calls; not seen for 1 more" in render("compensation", body)

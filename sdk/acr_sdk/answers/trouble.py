@@ -64,6 +64,8 @@ class ChainCounts(TypedDict):
     total_chains: int
     inferred_chains: int
     recovered_chains: int
+    # The inferred chains whose failed operation has a name, so that its next try can be seen.
+    judged_chains: int
     distinct_patterns: int
     agent_stability: float | None
 

@@ -252,6 +252,7 @@ export interface ChainCounts {
   agent_stability: number | null;
   distinct_patterns: number;
   inferred_chains: number;
+  judged_chains: number;
   recovered_chains: number;
   total_chains: number;
 }

@@ -35,7 +35,9 @@ TABLE = Table(
         Column("is_inferred", pl.Boolean(), "It is what followed a failure, not a caller's chain_id."),
         Column("frequency", pl.Int64(), "Chains with this pattern."),
         Column(
-            "recovered_count", pl.Int64(), "Inferred chains that ended with the failed operation working."
+            "recovered_count",
+            pl.Int64(),
+            "Inferred chains that ended with the failed operation working. Null if that is `other`.",
         ),
         Column("avg_overhead_ms", pl.Float64(), "Mean time from the first start to the last end."),
     ),
@@ -67,12 +69,14 @@ def assemble(evidence: Evidence) -> Compensation:
         for row in rows
     ]
     inferred = [row for row in rows if row["is_inferred"]]
+    judged = [row for row in inferred if row["recovered_count"] is not None]
     body: Compensation = {
         "state": "real",
         "summary": {
             "total_chains": chain_count,
             "inferred_chains": count(inferred, "frequency"),
-            "recovered_chains": count(inferred, "recovered_count"),
+            "recovered_chains": count(judged, "recovered_count"),
+            "judged_chains": count(judged, "frequency"),
             "distinct_patterns": len(rows),
             "agent_stability": _stability([row["frequency"] / chain_count for row in rows]),
         },

@@ -34,7 +34,8 @@ select
     sha256('["' || array_to_string(chain_pattern, '","') || '"]') as pattern_hash,
     chain_pattern, operations, is_inferred,
     sum(chains)::bigint as frequency,
-    sum(recovered)::bigint as recovered_count,
+    -- `other` stands for many programs, so nothing shows whether the failed one came to work.
+    case when operations[1] is distinct from 'other' then sum(recovered)::bigint end as recovered_count,
     round(sum(chain_ms) / sum(chains) filter (chain_ms is not null), 3) as avg_overhead_ms
 from (from declared union all by name select * rename (targets as chain_pattern) from inferred)
 group by agent_id, chain_pattern, operations, is_inferred
