@@ -167,3 +167,15 @@ def test_a_cache_that_expires_in_a_wait_costs_the_writing_again(me, wait, first,
     me.send(turns=[began, message(T - DAY + wait, read=10_000, written=40_000)])
     body = me.lens("context")
     assert pick(body, "expiry_count", "expiry_cost_usd") == (expiries, usd(expiries * 40_000 * (6.25 - 0.5)))
+
+
+@pytest.mark.parametrize(
+    "fields", [{"turn_kind": "totals", "session_id": "s"}, {}], ids=["totals", "no session"]
+)
+def test_context_claims_nothing_of_tokens_that_are_not_a_sessions_messages(me, fields):
+    usage = turn(T + 5 * SECOND, 0, model="claude-opus-4-6", input_tokens=50_000, output_tokens=10, **fields)
+    me.send(call(0, response_size_bytes=9000), turns=[usage])
+    body = me.lens("context")
+    assert pick(body, "state", "expiry_cost_usd") == ("insufficient", None)
+    assert "each message's input" in body["action"]
+    assert me.lens("cost")["totals"]["input_tokens"] == 50_000

@@ -114,7 +114,7 @@ def by_cost(rows: Mapping[str, list[Row]]) -> list[Cause]:
         for row in targets
         for detail in [f"{tokens(row['result_tokens'])} tokens, sent again with each later turn"]
     ]
-    own = "instructions, prompts and its own output" if targets else "no tool's result has a known size"
+    own = "instructions, prompts and its own output" if targets else "none of it is traced to a tool's result"
     priced += [
         (cause("model", "The model's other input and output", own, None), max(0, rest)),
         (
