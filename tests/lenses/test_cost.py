@@ -172,10 +172,27 @@ def test_a_cache_that_expires_in_a_wait_costs_the_writing_again(me, wait, first,
 @pytest.mark.parametrize(
     "fields", [{"turn_kind": "totals", "session_id": "s"}, {}], ids=["totals", "no session"]
 )
-def test_context_claims_nothing_of_tokens_that_are_not_a_sessions_messages(me, fields):
-    usage = turn(T + 5 * SECOND, 0, model="claude-opus-4-6", input_tokens=50_000, output_tokens=10, **fields)
-    me.send(call(0, response_size_bytes=9000), turns=[usage])
+def test_tokens_that_are_not_a_sessions_messages_are_tied_to_no_call(me, fields):
+    maker = turn(T - SECOND, SECOND, model=OPUS, output_tokens=100, session_id="s")
+    helper = turn(T + SECOND, SECOND, model=OPUS, output_tokens=100, session_id="s", subagent_id="a")
+    usage = turn(T + 5 * SECOND, 0, model=OPUS, input_tokens=50_000, output_tokens=10, **fields)
+    me.send(call(0, status="failure", response_size_bytes=9000), turns=[maker, helper, usage])
     body = me.lens("context")
     assert pick(body, "state", "expiry_cost_usd") == ("insufficient", None)
-    assert "each message's input" in body["action"]
-    assert me.lens("cost")["totals"]["input_tokens"] == 50_000
+    assert "only as totals" in body["action"]
+    cost = me.lens("cost")
+    assert cost["totals"]["cost_usd"] == usd(50_000 * 5 + 210 * 25)
+    assert pick(cost, "failed_calls_usd", "subagents_usd") == (None, None)
+    assert "only as totals" in render("cost", cost)
+    assert "oversized_result" in [one["kind"] for one in me.lens("advice", scope="all")["not_checked"]]
+
+
+@pytest.mark.parametrize(("host", "requests"), [("copilot-cli", 1), ("goose", 2), (None, 2)])
+def test_totals_that_only_add_to_messages_are_no_further_request(me, host, requests):
+    fields = {"model": OPUS, "session_id": "s", "host": host}
+    totals = turn(T + SECOND, 0, turn_kind="totals", input_tokens=1000, **fields)
+    me.send(turns=[turn(T, SECOND, output_tokens=100, **fields), totals])
+    assert pick(me.lens("cost")["totals"], "request_count", "cost_usd") == (
+        requests,
+        usd(1000 * 5 + 100 * 25),
+    )

@@ -19,6 +19,7 @@ from acr_sdk.errors import ACRError
 from acr_sdk.settings import env
 
 ESTIMATE_NOTE: Final = "Cost is an estimate at list prices. A subscription is billed otherwise."
+NO_MESSAGES = "The tokens are known only as totals, as Copilot CLI and Goose log them, or without a session."
 OWN_FILE_NAME: Final = "prices.toml"
 REMEMBERED_FILE_NAME = "list-prices.json"
 # A request with more input than one of these can be priced higher, as a whole. Its tier is the greatest such.

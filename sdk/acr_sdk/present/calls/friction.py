@@ -113,7 +113,12 @@ def _time_split(body: FrictionReport) -> Chart:
         who = "the model or the user" if is_model_unseen else "the user reading or typing"
         overhead = split["host_overhead_ms"] or 0
         around = f", and {duration(overhead)} of the host's overhead around them" if overhead >= 1000 else ""
-        notes.append(f"Unattributed time lies between calls: {who}{around}.")
+        where = (
+            "holds the untimed calls, and what lies between them"
+            if split["tools_ms"] is None
+            else "lies between calls"
+        )
+        notes.append(f"Unattributed time {where}: {who}{around}.")
     if split["away_ms"]:
         notes.append(
             f"Away for another {duration(split['away_ms'])}, in no total: waits count up to 10 minutes."

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from acr_sdk.answers.cost import CostReport
 from acr_sdk.contracts.formatting import counted, money, percent, tokens
+from acr_sdk.contracts.prices import NO_MESSAGES
 from acr_sdk.present import words
 from acr_sdk.present.blocks import Block, Facts, Figure, Headline, Note
 from acr_sdk.present.money import COST, priced
@@ -39,6 +40,10 @@ def present(body: CostReport) -> list[Block]:
     requests = counted(totals["request_count"], "request")
     # A host can report a run, which friction counts, without the subagent's own transcript.
     subagents = f"{body['subagent_count']:,} whose own requests were recorded"
+    parts = (
+        priced("Subagents", body["subagents_usd"], "subagents_usd", subagents),
+        priced("Failed calls", body["failed_calls_usd"], "failed_calls_usd", "the messages that made them"),
+    )
     headline = [
         priced("Estimated cost", totals["cost_usd"], "cost_usd", f"{requests}, at list prices or your own"),
         Figure(
@@ -49,8 +54,7 @@ def present(body: CostReport) -> list[Block]:
             kind="percent",
             key="cache_hit_rate",
         ),
-        priced("Subagents", body["subagents_usd"], "subagents_usd", subagents),
-        priced("Failed calls", body["failed_calls_usd"], "failed_calls_usd", "the messages that made them"),
+        *(part if body["unpriced_models"] else replace(part, why=NO_MESSAGES) for part in parts),
     ]
     kinds = [
         priced(_KINDS[part["kind"]], part["cost_usd"], f"{part['kind']}_usd", percent(part["share"]))

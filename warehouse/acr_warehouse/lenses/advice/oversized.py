@@ -1,10 +1,11 @@
 """Advice on results that are large again and again, and so are paid for on every later turn."""
 
 from acr_sdk.contracts.formatting import counted, money, percent, tokens
+from acr_sdk.contracts.prices import NO_MESSAGES
 from acr_sdk.contracts.tools import call_name
 from acr_sdk.contracts.vocabulary import DELEGATION_TARGET, QUESTION_TARGETS
 from acr_warehouse.lenses.advice.item import LEAST_TIMES, LEAST_USD, Findings, Item, NotChecked, Seen
-from acr_warehouse.lenses.shared.money import total_usd, usd
+from acr_warehouse.lenses.shared.money import has_messages, total_usd, usd
 
 _LEAST_TOKENS, _LEAST_SHARE = 2500, 0.02
 # A subagent's report, a plan and a skill's text are as long as they are meant to be.
@@ -21,6 +22,9 @@ def oversized_results(seen: Seen) -> Findings:
     rows, hosts = seen.evidence.rows, {row["host"] for row in seen.evidence.rows["usage_days"]}
     if not (whole_usd := total_usd(rows["session_costs"], "cost_usd")):
         yield NotChecked("No model turn has a price.")
+        return
+    if not has_messages(rows["session_costs"]):
+        yield NotChecked(NO_MESSAGES)
         return
     files = " or ".join(sorted({_INSTRUCTIONS.get(host, "AGENTS.md") for host in hosts}))
     for row in rows["context_tools"]:

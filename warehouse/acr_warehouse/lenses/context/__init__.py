@@ -1,15 +1,10 @@
 """Context: which tools fill it, what carrying their results cost, and what starts and expiries add."""
 
 from acr_sdk.answers.cost import Carried, Context
-from acr_sdk.contracts.prices import ESTIMATE_NOTE
+from acr_sdk.contracts.prices import ESTIMATE_NOTE, NO_MESSAGES
 from acr_warehouse.lenses.definition import Evidence, Lens, count, grouped, insufficient, lacking, ratio
-from acr_warehouse.lenses.shared.money import no_usage, total_usd, usd
+from acr_warehouse.lenses.shared.money import has_messages, no_usage, total_usd, usd
 from acr_warehouse.storage.engine import Row
-
-_ONLY_TOTALS = (
-    "This needs each message's input and its session. The tokens here lack a session, or are a whole "
-    "session's totals, as Copilot CLI logs them. The lens `cost` has them."
-)
 
 
 def assemble(evidence: Evidence) -> Context:
@@ -72,16 +67,18 @@ def assemble(evidence: Evidence) -> Context:
             for row in expiries
         ],
     }
-    if evidence.rows["context_seen"]:
+    if has_messages(sessions):
         return body
     body["expiry_cost_usd"] = None
-    return lacking(body, insufficient(_ONLY_TOTALS) if sent else no_usage(evidence))
+    return lacking(
+        body, insufficient(f"{NO_MESSAGES} The lens `cost` has them.") if sent else no_usage(evidence)
+    )
 
 
 LENS = Lens(
     name="context",
     description="Which tools fill the context and what carrying their results cost; starts; cache expiry.",
-    queries=("context_tools", "context_starts", "context_expiries", "context_seen", "session_costs"),
+    queries=("context_tools", "context_starts", "context_expiries", "session_costs"),
     assemble=assemble,
     default_scope="month",
     limits={"targets": 10, "targets.operations": 20, "starts": 10, "expiries": 5},

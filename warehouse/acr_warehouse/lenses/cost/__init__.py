@@ -15,13 +15,20 @@ def assemble(evidence: Evidence) -> Cost:
     rows = grouped(evidence.rows["cost_groups"], "dimension")
     whole, failures = next(iter(rows["all"]), {}), evidence.rows["failure_costs"]
     is_priced = whole.get("cost_usd") is not None
+    # A whole session's totals do not say what its failed calls cost.
+    of_no_failures = 0 if is_priced and whole["message_count"] else None
+    # Copilot CLI states a subagent's output, and leaves its input in the session's totals.
+    subagents: list[Row] = [
+        {**row, "cost_usd": None} if row["input_tokens"] is None and row["output_tokens"] else row
+        for row in rows["subagent"]
+    ]
     body: Cost = {
         "state": "real",
         "note": ESTIMATE_NOTE + _too_little_output(whole),
         "totals": _spent(whole),
         "cache_saved_usd": usd(whole.get("cache_saved_usd")),
-        "subagents_usd": usd(whole["subagents_usd"]) if is_priced else None,
-        "failed_calls_usd": total_usd(failures, "cost_usd") or 0 if is_priced else None,
+        "subagents_usd": total_usd(subagents, "cost_usd") if subagents or not is_priced else 0,
+        "failed_calls_usd": total_usd(failures, "cost_usd") or of_no_failures,
         "unpriced_models": [row["some_model"] for row in rows["model"] if row["unpriced_tokens"]],
         "session_count": sum(row["session_id"] is not None for row in rows["session"]),
         "subagent_count": len(rows["subagent"]),
@@ -47,7 +54,7 @@ def assemble(evidence: Evidence) -> Cost:
                 "model": row["some_model"] if row["model_count"] == 1 else None,
                 **_spent(row),
             }
-            for row in rows["subagent"]
+            for row in subagents
         ],
     }
     return body if whole else lacking(body, no_usage(evidence))

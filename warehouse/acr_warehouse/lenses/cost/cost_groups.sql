@@ -21,6 +21,7 @@ grouped as (
         count(distinct u.model) as model_count,
         min(quarter_ms) as first_ms,
         sum(request_count)::bigint as request_count,
+        sum(message_count)::bigint as message_count,
         sum(scant_count)::bigint as scant_count,
         sum(input_tokens)::bigint as input_tokens,
         sum(output_tokens)::bigint as output_tokens,
@@ -29,7 +30,6 @@ grouped as (
         sum(cost_usd) as cost_usd,
         sum(if(u.cost_usd is null, coalesce(tokens_used, 0) + coalesce(u.cache_read_tokens, 0), 0))::bigint
             as unpriced_tokens,
-        sum(if(u.subagent_id is null, 0, u.cost_usd)) as subagents_usd,
         sum(input_usd) as input_usd,
         sum(output_usd) as output_usd,
         sum(cache_write_usd) as cache_write_usd,

@@ -12,10 +12,13 @@ from acr_warehouse.storage.engine import Row
 _REASONS = {
     ("summary", "total_wait_time_ms"): "No call carries a duration or an end time.",
     ("summary", "failure_rate"): "No call has a known outcome.",
-    ("summary", "total_tokens_used"): "Hooks see no tokens; transcripts and SDKs can give them.",
+    ("summary", "total_tokens_used"): "Hooks see no tokens; SDKs and most hosts' transcripts give them.",
     ("summary", "wasted_tokens"): "No call carries tokens.",
     ("summary", "queue_wait_ms"): "Hooks cannot see queueing; only a caller can report it.",
-    ("time_split", "model_ms"): "Only a transcript shows the model's time: run `acr import`.",
+    (
+        "time_split",
+        "model_ms",
+    ): "Only a transcript shows the model's time, and not every host's. `acr import` reads them.",
     ("time_split", "waiting_on_you_ms"): "No call tells a wait for you from the tool's own time.",
     ("retry_overhead", "explicit_retries"): "Hooks cannot see retries; only a caller can report them.",
 }

@@ -37,6 +37,10 @@ def total_usd(rows: Iterable[Row], column: str) -> float | None:
     return usd(sum(known)) if known else None
 
 
+def has_messages(session_costs: Iterable[Row]) -> bool:
+    return any(row["message_count"] for row in session_costs)
+
+
 def no_usage(evidence: Evidence) -> Body:
     sources = "Tokens come from transcripts (`acr import`), `acr.turn()` in an SDK, or OTLP's model spans."
     if evidence.window.session_id:

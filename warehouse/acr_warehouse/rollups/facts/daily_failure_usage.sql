@@ -37,5 +37,6 @@ select
     sum(share * maker.read)::double as cache_read_tokens, -- Input read from the prompt cache.
     sum(share * maker.usd)::double as reported_cost_usd, -- The host's own figure for their cost.
 from made
-where is_failure
+-- Input is most of a price, and Copilot CLI states only a message's output.
+where is_failure and (maker.input is not null or maker.usd is not null)
 group by all

@@ -9,7 +9,8 @@ select
     coalesce(is_fast, false)::boolean as is_fast, -- They ran in fast mode.
     (coalesce(input_tokens, output_tokens) is not null)::boolean as is_itemised, -- They gave their tokens by kind.
     coalesce(reported_cost_usd > 0, false)::boolean as has_own_cost, -- Their host gave a cost.
-    count(*)::bigint as request_count, -- Requests to the model.
+    count_if((host, turn_kind) is distinct from ('copilot-cli', 'totals'))::bigint as request_count, -- Requests to the model. Copilot CLI's totals only add input to its messages.
+    count(t.input_tokens) filter (session_id is not null and is_message(turn_kind, operation))::bigint as message_count, -- Those that are a session's messages and state their input. Only these can be tied to calls.
     count_if(host = 'claude-code' and t.output_tokens <= 30)::bigint as scant_count, -- Claude Code's that state at most 30 output tokens.
     sum(tokens_used)::bigint as tokens_used, -- Input, cache writes and output.
     sum(input_tokens)::bigint as input_tokens, -- Uncached input.
