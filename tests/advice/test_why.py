@@ -88,3 +88,10 @@ def test_a_failed_request_whose_sequel_was_not_seen_has_no_time_and_is_no_retry(
         ("api_error", None, None, "1 failed attempt")
     ]
     assert "The host did not say how long it took." in render("friction", body)
+
+
+def test_unattributed_time_is_said_to_hold_calls_only_if_there_are_untimed_ones(me):
+    me.send(call(0, ms=None), call(30, ms=None), turns=[at(n, 5, session_id="talk") for n in (100, 130)])
+    untimed, talk = (render("friction", me.lens("friction", session=name)) for name in ("s", "talk"))
+    assert "Unattributed time holds the untimed calls" in untimed
+    assert "Unattributed time lies between calls" in talk

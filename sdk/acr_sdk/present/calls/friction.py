@@ -113,11 +113,8 @@ def _time_split(body: FrictionReport) -> Chart:
         who = "the model or the user" if is_model_unseen else "the user reading or typing"
         overhead = split["host_overhead_ms"] or 0
         around = f", and {duration(overhead)} of the host's overhead around them" if overhead >= 1000 else ""
-        where = (
-            "holds the untimed calls, and what lies between them"
-            if split["tools_ms"] is None
-            else "lies between calls"
-        )
+        has_untimed = split["tools_ms"] is None and body["summary"]["total_interactions"]
+        where = "holds the untimed calls, and what lies between them" if has_untimed else "lies between calls"
         notes.append(f"Unattributed time {where}: {who}{around}.")
     if split["away_ms"]:
         notes.append(
