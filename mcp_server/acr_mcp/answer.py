@@ -26,9 +26,15 @@ class _List:
     rows: list[Row]
     total: int
     header: str = ""
+    # Days run from the oldest, and the latest matter most.
+    keeps_last: bool = False
+
+    def shorten(self, length: int) -> None:
+        self.rows = self.rows[-length:] if self.keeps_last else self.rows[:length]
 
     def lines(self) -> list[str]:
-        shown = f" ({len(self.rows)} of {self.total:,})" if self.total > len(self.rows) else ""
+        count = f"{'last ' * self.keeps_last}{len(self.rows)}"
+        shown = f" ({count} of {self.total:,})" if self.total > len(self.rows) else ""
         head = f"{self.title}{shown}: {self.header}".rstrip()
         return [head, *(f"- {line}" for line, _ in self.rows)] if self.total else []
 
@@ -134,9 +140,8 @@ class Answer:
             return f"{cells(row)} ({first.title.lower()} by operation: {parts})", fields
 
         header = "" if actions else _of_the_user(" | ".join(column.title.lower() for column in columns))
-        self._parts.append(
-            _List(table.name, table.title, list(map(listed, rows)), max(table.total, len(rows)), header)
-        )
+        total, is_by_day = max(table.total, len(rows)), table.columns[0].key == "day" and not table.order
+        self._parts.append(_List(table.name, table.title, list(map(listed, rows)), total, header, is_by_day))
         if table.cursor:
             self.say(f"next_cursor: {table.cursor}", next_cursor=table.cursor)
         self.note(table.note if rows else table.empty, *table.reasons(rows, [] if actions else columns))
@@ -145,14 +150,14 @@ class Answer:
     def render(self) -> tuple[str, Body]:
         lists = [part for part in self._parts if isinstance(part, _List)]
         for one in lists if self.may_shorten else ():
-            del one.rows[BUDGET // 20 :]  # No row is shorter than that.
+            one.shorten(BUDGET // 20)  # No row is shorter than that.
         while True:
             text, content = self._text(), self._content(lists)
             longest = max(lists, key=lambda one: len(str(one.rows[1:])), default=None)
             fits = max(len(text), len(json.dumps(content, ensure_ascii=False))) <= BUDGET
             if fits or not self.may_shorten or longest is None or len(longest.rows) < 2:
                 return text, content
-            longest.rows.pop()
+            longest.shorten(len(longest.rows) - 1)
 
     def _text(self) -> str:
         lines = [line for part in self._parts for line in ([part] if isinstance(part, str) else part.lines())]

@@ -8,11 +8,12 @@ from datetime import date
 import pytest
 
 from acr_mcp.tools import TOOLS
+from acr_warehouse.clock import utc_day
 from tests.dashboard.support import break_the_lake
 from tests.mcp_server.support import DEFAULT_TOOLS, acr_mcp
 from tests.network.support import calls, fleet, report_anomalies
 from tests.support.environment import ROOT, SCRIPTS, acr, run, samples
-from tests.support.receipts import DAY, MINUTE, receipt
+from tests.support.receipts import DAY, MINUTE, now, receipt
 
 READING_TOOLS = (
     "orient_me",
@@ -205,3 +206,14 @@ def test_the_manuals_set_ups_name_real_commands(page):
     (entry,) = json.loads(block)["mcpServers"].values()
     one_liners = [shlex.split(line)[-1] for line in re.findall(r"^claude mcp add .*", text, re.MULTILINE)]
     assert all((SCRIPTS / command).is_file() for command in (entry["command"], *one_liners))
+
+
+def test_a_shortened_list_of_days_keeps_the_latest(server):
+    noon = now() // DAY * DAY - DAY // 2
+    server.home_agent().send(*(receipt(at=noon - age * DAY) for age in range(80)))
+    with acr_mcp(advanced=True) as ask:
+        answer = ask("get_lens", lens="activity", scope="all")
+    days = [row["day"] for row in answer.data["days"]]
+    assert 1 < len(days) < answer.data["days_total"] == 80
+    assert days == [str(utc_day(noon - age * DAY)) for age in reversed(range(len(days)))]
+    assert f"(last {len(days)} of 80)" in answer.text
