@@ -13,7 +13,7 @@ from acr_sdk.present import tables
 from acr_sdk.present.blocks import Actions, Block, Chart, Code, Facts, Figure, Headline, Note
 
 # In characters, for each of the two forms.
-BUDGET = 2400
+BUDGET = 2490
 Row = tuple[str, Body]
 _OPERATIONS_SHOWN, _LONGEST_OPERATION = 3, 40
 _FOR_THE_USER = "Pass on the advice that is for the user. Do not change permissions or settings yourself."
@@ -28,9 +28,15 @@ class _List:
     header: str = ""
     # Days run from the oldest, and the latest matter most.
     keeps_last: bool = False
+    # Why cells are "n/a", for the rows that are kept.
+    reasons: Callable[[slice], list[str]] = lambda kept: []
+
+    def __post_init__(self) -> None:
+        self.kept = slice(None)
 
     def shorten(self, length: int) -> None:
-        self.rows = self.rows[-length:] if self.keeps_last else self.rows[:length]
+        self.kept = slice(-length, None) if self.keeps_last else slice(length)
+        self.rows = self.rows[self.kept]
 
     def lines(self) -> list[str]:
         count = f"{'last ' * self.keeps_last}{len(self.rows)}"
@@ -139,12 +145,17 @@ class Answer:
             fields[f"operations_{first.key}"] = {name: one[first.key] for name, one in inner.items()}
             return f"{cells(row)} ({first.title.lower()} by operation: {parts})", fields
 
+        def reasons(kept: slice) -> list[str]:
+            return table.reasons(rows[kept], [] if actions else columns)
+
         header = "" if actions else _of_the_user(" | ".join(column.title.lower() for column in columns))
         total, is_by_day = max(table.total, len(rows)), table.columns[0].key == "day" and not table.order
-        self._parts.append(_List(table.name, table.title, list(map(listed, rows)), total, header, is_by_day))
+        self._parts.append(
+            _List(table.name, table.title, list(map(listed, rows)), total, header, is_by_day, reasons)
+        )
         if table.cursor:
             self.say(f"next_cursor: {table.cursor}", next_cursor=table.cursor)
-        self.note(table.note if rows else table.empty, *table.reasons(rows, [] if actions else columns))
+        self.note(table.note if rows else table.empty)
         self.note(_FOR_THE_USER * any(row.get("for") == "user" for row in rows))
 
     def render(self) -> tuple[str, Body]:
@@ -152,24 +163,28 @@ class Answer:
         for one in lists if self.may_shorten else ():
             one.shorten(BUDGET // 20)  # No row is shorter than that.
         while True:
-            text, content = self._text(), self._content(lists)
-            longest = max(lists, key=lambda one: len(str(one.rows[1:])), default=None)
+            notes = list(
+                dict.fromkeys([*self._notes, *(why for one in lists for why in one.reasons(one.kept))])
+            )
+            text, content = self._text(notes), self._content(lists, notes)
+            # Of lists that are equally long, the later says less.
+            longest = max(reversed(lists), key=lambda one: len(one.rows), default=None)
             fits = max(len(text), len(json.dumps(content, ensure_ascii=False))) <= BUDGET
             if fits or not self.may_shorten or longest is None or len(longest.rows) < 2:
                 return text, content
             longest.shorten(len(longest.rows) - 1)
 
-    def _text(self) -> str:
+    def _text(self, notes: list[str]) -> str:
         lines = [line for part in self._parts for line in ([part] if isinstance(part, str) else part.lines())]
-        return "\n".join(map(printable, [*lines, *self._notes]))
+        return "\n".join(map(printable, [*lines, *notes]))
 
-    def _content(self, lists: list[_List]) -> Body:
+    def _content(self, lists: list[_List], notes: list[str]) -> Body:
         content = dict(self._fields)
         for one in lists:
             content[one.key] = [fields for _, fields in one.rows]
             if one.total > len(one.rows):
                 content[f"{one.key}_total"] = one.total
-        return dict(_tidy({**content, "notes": self._notes} if self._notes else content))
+        return dict(_tidy({**content, "notes": notes} if notes else content))
 
 
 def printable(text: str) -> str:
@@ -186,11 +201,11 @@ def _of_the_user(text: str) -> str:
     return re.sub(r"\b([Oo]n) you\b", r"\1 the user", text)
 
 
-def _tidy(value: Any) -> Any:
+def _tidy(value: Any, key: str = "") -> Any:
     if isinstance(value, dict):
-        return {printable(key): _tidy(item) for key, item in value.items()}
+        return {printable(name): _tidy(item, name) for name, item in value.items()}
     if isinstance(value, list | tuple):
         return [_tidy(item) for item in value]
     if isinstance(value, float):
-        return round(value) if abs(value) >= 100 else round(value, 4)
+        return round(value, 4) if abs(value) < 100 else round(value, 2 if key.endswith("_usd") else None)
     return printable(value) if isinstance(value, str) else value

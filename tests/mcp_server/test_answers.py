@@ -217,3 +217,14 @@ def test_a_shortened_list_of_days_keeps_the_latest(server):
     assert 1 < len(days) < answer.data["days_total"] == 80
     assert days == [str(utc_day(noon - age * DAY)) for age in reversed(range(len(days)))]
     assert f"(last {len(days)} of 80)" in answer.text
+
+
+def test_a_long_real_history_keeps_two_sinks_and_its_cents(server):
+    acr("import", *(samples() / name for name in ("claude-code", "claude-code-long", "codex-long")))
+    with acr_mcp() as ask:
+        friction, cost = (ask(f"get_{name}_report", scope="all") for name in ("friction", "cost"))
+    assert_short(friction)
+    assert min(len(friction.data[name]) for name in ("sinks", "causes")) >= 2
+    assert ("n/a under" in friction.text) == ("| n/a" in friction.text)
+    assert f"Estimated cost: ${cost.data['cost_usd']:.2f} " in cost.text
+    assert cost.data["cost_usd"] > 100
