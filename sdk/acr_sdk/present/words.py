@@ -171,7 +171,7 @@ def days_of(rows: Sequence[Row], body: Report) -> list[Row]:
 def over_days(table: Table, series: dict[str, str], *, as_lines: bool = False) -> Chart:
     days = [date.fromisoformat(row["day"]) for row in table.rows]
     labels = [f"{day.day} {day:%b}" + f" {day.year}" * (days[0].year != days[-1].year) for day in days]
-    note = "Days without calls are left out." if (days[-1] - days[0]).days >= len(days) else ""
+    note = "Empty days are left out." if (days[-1] - days[0]).days >= len(days) else ""
     return Chart(replace(table, note=note, shown=400), "lines" if as_lines else "overlaid", series, labels)
 
 
