@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 from zoneinfo import ZoneInfo
 
@@ -30,19 +30,20 @@ class _List:
     keeps_last: bool = False
     # Why cells are "n/a", for the rows that are kept.
     reasons: Callable[[slice], list[str]] = lambda kept: []
+    kept: slice = field(default_factory=lambda: slice(None))
 
-    def __post_init__(self) -> None:
-        self.kept = slice(None)
+    @property
+    def shown(self) -> list[Row]:
+        return self.rows[self.kept]
 
     def shorten(self, length: int) -> None:
         self.kept = slice(-length, None) if self.keeps_last else slice(length)
-        self.rows = self.rows[self.kept]
 
     def lines(self) -> list[str]:
-        count = f"{'last ' * self.keeps_last}{len(self.rows)}"
-        shown = f" ({count} of {self.total:,})" if self.total > len(self.rows) else ""
-        head = f"{self.title}{shown}: {self.header}".rstrip()
-        return [head, *(f"- {line}" for line, _ in self.rows)] if self.total else []
+        length = len(self.shown)
+        part = f" ({'last ' * self.keeps_last}{length} of {self.total:,})" if self.total > length else ""
+        head = f"{self.title}{part}: {self.header}".rstrip()
+        return [head, *(f"- {line}" for line, _ in self.shown)] if self.total else []
 
 
 class Answer:
@@ -168,11 +169,11 @@ class Answer:
             )
             text, content = self._text(notes), self._content(lists, notes)
             # Of lists that are equally long, the later says less.
-            longest = max(reversed(lists), key=lambda one: len(one.rows), default=None)
+            longest = max(reversed(lists), key=lambda one: len(one.shown), default=None)
             fits = max(len(text), len(json.dumps(content, ensure_ascii=False))) <= BUDGET
-            if fits or not self.may_shorten or longest is None or len(longest.rows) < 2:
+            if fits or not self.may_shorten or longest is None or len(longest.shown) < 2:
                 return text, content
-            longest.shorten(len(longest.rows) - 1)
+            longest.shorten(len(longest.shown) - 1)
 
     def _text(self, notes: list[str]) -> str:
         lines = [line for part in self._parts for line in ([part] if isinstance(part, str) else part.lines())]
@@ -181,8 +182,8 @@ class Answer:
     def _content(self, lists: list[_List], notes: list[str]) -> Body:
         content = dict(self._fields)
         for one in lists:
-            content[one.key] = [fields for _, fields in one.rows]
-            if one.total > len(one.rows):
+            content[one.key] = [fields for _, fields in one.shown]
+            if one.total > len(one.shown):
                 content[f"{one.key}_total"] = one.total
         return dict(_tidy({**content, "notes": notes} if notes else content))
 
