@@ -13,7 +13,7 @@ from acr_warehouse.network.copies import copied_calls
 from acr_warehouse.network.schemas import AGENT_NORMS
 from acr_warehouse.receipts.columns import STARTED
 from acr_warehouse.receipts.current import Reader
-from acr_warehouse.rollups.reading import stored_facts
+from acr_warehouse.rollups.reading import Selection, stored_facts
 from acr_warehouse.rollups.tables import SUMMARIES
 from acr_warehouse.storage.engine import Session, sql_words
 from acr_warehouse.storage.step import Run
@@ -67,7 +67,7 @@ def _calls_since(run: Run, start_ms: int) -> Iterator[tuple[Session, pl.DataFram
     calls = reader.read([file for day, file in reader.stored.items() if day >= utc_day(start_ms)]).filter(
         ~pl.col("is_turn"),
         STARTED.is_between(start_ms, run.now + _CLOCK_SLACK_MS),
-        pl.col("source").ne_missing("environmental"),
+        Selection().test(),
         pl.col("agent_id").is_in(agents["agent_id"].implode()),
     )
     if copies.height:

@@ -1,6 +1,6 @@
 """How exact a figure of the network may be. From an exact one, a member could subtract its own calls."""
 
-from acr_warehouse.clock import HOUR_MS
+from acr_warehouse.clock import floor_hour
 from acr_warehouse.storage.engine import Row
 
 _COUNTS = ("interaction_count", "anomaly_count", "frequency")
@@ -34,7 +34,7 @@ def rounded(row: Row, *, has_medians: bool = False) -> Row:
         if name in _COUNTS:
             shown[name] = about(value)
         elif name in _TIMES:
-            shown[name] = value - value % HOUR_MS
+            shown[name] = floor_hour(value)
         elif name.endswith("_rate"):
             shown[name] = (about_median if has_medians or name.startswith("typical") else about_share)(value)
         elif name == "providers":
